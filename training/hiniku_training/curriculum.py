@@ -1,0 +1,83 @@
+"""The order in which a run sees its examples, fixed by the seed so that it can resume."""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from hiniku.passages import Passage
+from hiniku.reading import Row
+from hiniku_training.checkpoint import Checkpoint, row_length
+from hiniku_training.examples import Example
+from hiniku_training.settings import Settings
+
+_BATCHES_SORTED_TOGETHER = 32
+
+
+class Lesson(NamedTuple):
+    """One showing of an example."""
+
+    row: Row
+    label: float
+    weight: float
+
+
+class Portion(NamedTuple):
+    """A source's labelled examples, and how many passes each epoch makes over them."""
+
+    examples: list[Example]
+    repeat: float = 1
+
+
+def _passes(count: int, passes: float, rng: random.Random) -> list[int]:
+    """Indices for `passes` shuffled passes, the last of which may be partial."""
+    wanted = round(count * passes)
+    order: list[int] = []
+    while len(order) < wanted:
+        order += rng.sample(range(count), count)
+    return order[:wanted]
+
+
+def _thin_context(passage: Passage, dropout: float, rng: random.Random) -> Passage:
+    """Drop all context, or all but the parent, so that depth cannot give the label away."""
+    if rng.random() < dropout:
+        return msgspec.structs.replace(passage, chain=(), topic=None)
+    if passage.chain and rng.random() < dropout:
+        return msgspec.structs.replace(passage, chain=passage.chain[-1:], topic=None)
+    return passage
+
+
+def lessons_of(examples: Sequence[Example], checkpoint: Checkpoint) -> list[Lesson]:
+    rows = checkpoint.rows([example.passage for example in examples])
+    return [Lesson(row, e.label or 0, e.weight) for row, e in zip(rows, examples, strict=True)]
+
+
+def _group_by_length(lessons: list[Lesson], batch_size: int, rng: random.Random) -> list[Lesson]:
+    ordered: list[Lesson] = []
+    window = batch_size * _BATCHES_SORTED_TOGETHER
+    for start in range(0, len(lessons), window):
+        near = sorted(lessons[start : start + window], key=lambda lesson: row_length(lesson.row))
+        whole = len(near) - len(near) % batch_size
+        starts = range(0, whole, batch_size)
+        for at in rng.sample(starts, len(starts)):
+            ordered += near[at : at + batch_size]
+        ordered += near[whole:]
+    return ordered
+
+
+def plan(portions: Sequence[Portion], checkpoint: Checkpoint, settings: Settings) -> list[Lesson]:
+    """All epochs as one list, each source spread evenly, in batches of like length."""
+    rng = random.Random(settings.seed)
+    timed: list[tuple[float, Example]] = []
+    for examples, repeat in portions:
+        order = _passes(len(examples), repeat * settings.epochs, rng)
+        for step, index in enumerate(order):
+            passage = _thin_context(examples[index].passage, settings.context_dropout, rng)
+            shown = msgspec.structs.replace(examples[index], passage=passage)
+            timed.append(((step + rng.random()) / len(order), shown))
+    timed.sort(key=lambda item: item[0])
+    lessons = lessons_of([example for _, example in timed], checkpoint)
+    if settings.architecture == "flow":  # it groups the texts within each batch instead
+        return lessons
+    return _group_by_length(lessons, settings.batch_size, rng)
