@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hiniku.chain_budget import ChainBudget, fit_chain
+from hiniku.identities import Identities
 from hiniku.passages import Passage, lineage, prepare
 from hiniku.tokens import TextTokenizer, Vocabulary
 
@@ -33,23 +34,34 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     """The encoder's subword vocabulary."""
     words: Vocabulary | None = None
     """The CNN's word vocabulary."""
+    identities: bool = False
+    """Whether the model has author and community vectors."""
 
 
 class Reader:
     """A `Reading` with its tokenizers loaded."""
 
-    def __init__(self, reading: Reading, tokenizers: Sequence[TextTokenizer]) -> None:
+    def __init__(
+        self,
+        reading: Reading,
+        tokenizers: Sequence[TextTokenizer],
+        identities: Identities | None = None,
+    ) -> None:
         self.reading = reading
+        self.identities = identities
         self.tokenizers = {tokenizer.vocabulary: tokenizer for tokenizer in tokenizers}
 
     @classmethod
     def load(cls, reading: Reading, folder: Path) -> "Reader":
         vocabularies = filter(None, (reading.pieces, reading.words))
-        return cls(reading, [TextTokenizer.load(v, folder) for v in vocabularies])
+        identities = Identities.load(folder) if reading.identities else None
+        return cls(reading, [TextTokenizer.load(v, folder) for v in vocabularies], identities)
 
     def save(self, folder: Path) -> None:
         for tokenizer in self.tokenizers.values():
             tokenizer.save(folder)
+        if self.identities:
+            self.identities.save(folder)
 
     @property
     def pieces(self) -> TextTokenizer:
@@ -66,7 +78,11 @@ class Reader:
 
     def rows(self, passages: Sequence[Passage]) -> list[tuple[Row, bool]]:
         """Each prepared passage's graph inputs, and whether any of its texts was cut."""
-        return _LAYOUTS[self.reading.layout](self, passages)
+        rows = _LAYOUTS[self.reading.layout](self, passages)
+        if self.identities:
+            for (row, _), passage in zip(rows, passages, strict=True):
+                row.update(self.identities.row(passage))
+        return rows
 
     def posts(self, tokenizer: TextTokenizer, passages: Sequence[Passage]) -> list[_Cut]:
         return tokenizer.starts([p.text for p in passages], self.reading.post_tokens)
@@ -155,6 +171,11 @@ _LAYOUTS: dict[Layout, Callable[[Reader, Sequence[Passage]], list[tuple[Row, boo
     "joined": _joined,
     "sentences": _sentences,
 }
+
+
+def row_length(row: Row) -> int:
+    """The tokens that a model computes on for this row."""
+    return sum(len(ids) for name, ids in row.items() if not name.endswith(("_mask", "_segments")))
 
 
 def pad(sequences: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -15,7 +15,7 @@ from hiniku.calibration import Calibration
 from hiniku.errors import HinikuError
 from hiniku.language import Language
 from hiniku.passages import Passage
-from hiniku.reading import Reader, Row
+from hiniku.reading import Reader, Row, row_length
 from hiniku_training.architectures import ARCHITECTURES
 from hiniku_training.architectures.base import Blueprint, SarcasmModel
 from hiniku_training.hardware import device, supports_bf16
@@ -28,11 +28,6 @@ _TOKENS_AT_ONCE = 2048
 class _Description(msgspec.Struct):
     blueprint: Blueprint
     calibration: dict[Language, Calibration]
-
-
-def row_length(row: Row) -> int:
-    """The tokens that the model computes on for this row."""
-    return sum(len(ids) for name, ids in row.items() if not name.endswith(("_mask", "_segments")))
 
 
 @dataclass

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from hiniku.passages import Passage
-from hiniku.reading import Row
-from hiniku_training.checkpoint import Checkpoint, row_length
+from hiniku.reading import Row, row_length
+from hiniku_training.checkpoint import Checkpoint
 from hiniku_training.examples import Example
 from hiniku_training.settings import Settings
 

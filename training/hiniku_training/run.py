@@ -5,7 +5,7 @@ from pathlib import Path
 from transformers import set_seed
 
 from hiniku_training.bases import start_model
-from hiniku_training.checkpoint import row_length
+from hiniku.reading import row_length
 from hiniku_training.curriculum import Portion, lessons_of, plan
 from hiniku_training.loop import Objective, fit
 from hiniku_training.mix import balance, read_source

@@ -1,0 +1,3 @@
+from hiniku.cli import main
+
+main()
