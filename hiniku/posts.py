@@ -1,6 +1,6 @@
 """What an input record means, whatever its shape."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -28,6 +28,10 @@ class Post(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     """Other ids by which replies and deletes may name this post."""
     parent_text: str | None = None
     """The parent as the record embeds it, for when the parent itself is never seen."""
+    root_title: str | None = None
+    """The root's headline as the record embeds it, for when the root itself is never seen."""
+    unchanged: tuple[Literal["text", "title"], ...] = ()
+    """The fields that this edit leaves out. Their stored values stand."""
     kept: dict[str, Any] | None = None
     """Input fields to copy to the score."""
 
