@@ -1,0 +1,1 @@
+"""Turn a checkpoint into a bundle that scores without torch."""

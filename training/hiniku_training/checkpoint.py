@@ -19,15 +19,16 @@ from hiniku.reading import Reader, Row, row_length
 from hiniku_training.architectures import ARCHITECTURES
 from hiniku_training.architectures.base import Blueprint, SarcasmModel
 from hiniku_training.hardware import device, supports_bf16
+from hiniku_training.judges import DESCRIPTION_FILE, WEIGHTS_FILE
+from hiniku_training.origin import Origin
 
-DESCRIPTION_FILE = "checkpoint.json"
-WEIGHTS_FILE = "model.safetensors"
 _TOKENS_AT_ONCE = 2048
 
 
 class _Description(msgspec.Struct):
     blueprint: Blueprint
     calibration: dict[Language, Calibration]
+    samples: list[Passage] = []
 
 
 @dataclass
@@ -37,6 +38,9 @@ class Checkpoint:
     model: SarcasmModel
     reader: Reader
     calibration: dict[Language, Calibration] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
+    samples: list[Passage] = field(default_factory=list)
+    """Training passages on which export measures and checks. They stay out of the bundle."""
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint":
@@ -47,14 +51,16 @@ class Checkpoint:
         saved = msgspec.json.decode((folder / DESCRIPTION_FILE).read_bytes(), type=_Description)
         model = ARCHITECTURES[saved.blueprint.architecture](saved.blueprint)
         load_model(model, folder / WEIGHTS_FILE)
-        return cls(model.eval(), Reader.load(saved.blueprint.reading, folder), saved.calibration)
+        reader = Reader.load(saved.blueprint.reading, folder)
+        return cls(model.eval(), reader, saved.calibration, Origin.load(folder), saved.samples)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         save_model(self.model, str(folder / WEIGHTS_FILE))
         self.reader.save(folder)
+        self.origin.save(folder)
         # Written last, because it marks the folder as finished.
-        description = _Description(self.model.blueprint, self.calibration)
+        description = _Description(self.model.blueprint, self.calibration, self.samples)
         (folder / DESCRIPTION_FILE).write_bytes(msgspec.json.encode(description))
 
     def rows(self, passages: Sequence[Passage]) -> list[Row]:

@@ -13,6 +13,8 @@ from hiniku_training.examples import Example
 from hiniku_training.settings import Settings
 
 _BATCHES_SORTED_TOGETHER = 32
+_MOST_EPOCHS = 6
+_LESSONS_WANTED = 30_000
 
 
 class Lesson(NamedTuple):
@@ -69,9 +71,11 @@ def _group_by_length(lessons: list[Lesson], batch_size: int, rng: random.Random)
 def plan(portions: Sequence[Portion], checkpoint: Checkpoint, settings: Settings) -> list[Lesson]:
     """All epochs as one list, each source spread evenly, in batches of like length."""
     rng = random.Random(settings.seed)
+    rows = sum(len(examples) * repeat for examples, repeat in portions)
+    epochs = settings.epochs or min(_MOST_EPOCHS, max(1, _LESSONS_WANTED / rows))
     timed: list[tuple[float, Example]] = []
     for examples, repeat in portions:
-        order = _passes(len(examples), repeat * settings.epochs, rng)
+        order = _passes(len(examples), repeat * epochs, rng)
         for step, index in enumerate(order):
             passage = _thin_context(examples[index].passage, settings.context_dropout, rng)
             shown = msgspec.structs.replace(examples[index], passage=passage)

@@ -6,16 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 from torch.utils.data import SequentialSampler
-from transformers import EarlyStoppingCallback, EvalPrediction, Trainer, TrainingArguments
+from transformers import (
+    EarlyStoppingCallback,
+    EvalPrediction,
+    PrinterCallback,
+    Trainer,
+    TrainingArguments,
+)
 
 from hiniku_training.architectures.base import Batch, SarcasmModel
-from hiniku_training.architectures.encoder import Encoder
+from hiniku_training.architectures.encoder import encoder_of
 from hiniku_training.curriculum import Lesson
 from hiniku_training.hardware import supports_bf16
+from hiniku_training.measures import auc
+from hiniku_training.progress import TrainingProgress
 from hiniku_training.settings import Settings
 
 STEPS_FOLDER = "steps"
@@ -50,9 +58,8 @@ class _PlannedTrainer(Trainer):
 
 
 def _optimizer(model: SarcasmModel, settings: Settings) -> torch.optim.Optimizer:
-    for encoder in model.modules():
-        if isinstance(encoder, Encoder):
-            encoder.freeze(settings.frozen_embeddings, settings.frozen_layers)
+    if encoder := encoder_of(model):
+        encoder.freeze(settings.frozen_embeddings, settings.frozen_layers)
     rates = {
         "encoder": settings.learning_rate,
         "ngrams": settings.head_learning_rate * _NGRAM_RATE_FACTOR,
@@ -66,8 +73,7 @@ def _optimizer(model: SarcasmModel, settings: Settings) -> torch.optim.Optimizer
 
 
 def _dev_auc(prediction: EvalPrediction) -> dict[str, float]:
-    labels = torch.as_tensor(prediction.label_ids) > 0.5
-    return {"auc": float(roc_auc_score(labels, prediction.predictions))}
+    return {"auc": auc(np.asarray(prediction.label_ids) > 0.5, np.asarray(prediction.predictions))}
 
 
 def _last_whole_checkpoint(folder: Path) -> str | None:
@@ -94,8 +100,10 @@ def fit(
         eval_steps=interval,
         save_steps=interval,
         logging_steps=interval,
+        disable_tqdm=True,
         save_total_limit=2,
-        load_best_model_at_end=settings.patience is not None,
+        load_best_model_at_end=settings.patience > 0,
+        metric_for_best_model="auc" if settings.patience else None,
         label_names=["labels"],
         remove_unused_columns=False,
         dataloader_pin_memory=torch.cuda.is_available(),
@@ -112,6 +120,8 @@ def fit(
         callbacks=[EarlyStoppingCallback(settings.patience)] if settings.patience else None,
         optimizers=(_optimizer(objective.model, settings), None),
     )
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(TrainingProgress())
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
     # The Trainer leaves its bf16 wrapper on the forward method.
     trainer.accelerator.unwrap_model(objective, keep_fp32_wrapper=False)

@@ -1,24 +1,113 @@
-"""Read a run's sources into the portions that it trains on."""
+"""Read a run's sources into what it trains on and what it holds out."""
 
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from hiniku.cleaning import clean
+from hiniku.errors import HinikuError
+from hiniku_training.curriculum import Portion
 from hiniku_training.examples import Example, read_examples
-from hiniku_training.settings import Source
+from hiniku_training.settings import Settings, Source
+from hiniku_training.splits import cut, has_both_classes, hold_out
+from hiniku_training.teaching import teach, teacher_scores
 
 
-def read_source(source: Source) -> list[Example]:
+@dataclass
+class Mix:
+    """A run's rows. `portions` has one entry for each of the settings' `data`."""
+
+    portions: list[Portion]
+    dev: list[Example]
+    test: list[Example]
+
+    @property
+    def train(self) -> list[Example]:
+        return [example for portion in self.portions for example in portion.examples]
+
+
+def data_hash(examples: Sequence[Example]) -> str:
+    """Changes with any text, context or label, and not with the format of the files."""
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(msgspec.json.encode((example.passage, example.label)))
+    return digest.hexdigest()[:16]
+
+
+def read_source(source: Source, settings: Settings) -> list[Example]:
     """The rows that have text to judge."""
-    examples = [e for e in read_examples(Path(source.path)) if clean(e.passage.text)]
+    rows = read_examples(Path(source.path))
+    examples = [example for example in rows[: source.limit] if clean(example.passage.text)]
+    if not examples:
+        raise HinikuError(f"{source.path} has no row with text")
     for example in examples:
         if example.label is None:
             example.label = source.assume_label
-    return examples[: source.limit]
+    return examples
 
 
-def balance(examples: list[Example]) -> None:
+def _teacher_of(source: Source, settings: Settings) -> str | None:
+    return settings.teacher if source.teacher is None else source.teacher
+
+
+def _check_labels(parts: list[list[Example]], settings: Settings) -> None:
+    for source, examples in zip(settings.data, parts, strict=True):
+        if not _teacher_of(source, settings) and all(e.label is None for e in examples):
+            raise HinikuError(
+                f"{source.path} has no labels: add a label column, name it with "
+                "--field label=NAME, or give a --teacher to label it"
+            )
+    taught = any(_teacher_of(source, settings) for source in settings.data)
+    labelled = [e for examples in parts for e in examples if e.label is not None]
+    if not taught and not has_both_classes(labelled):
+        kind = "sarcastic" if labelled[0].label else "sincere"
+        raise HinikuError(f"every labelled row is {kind}: training needs rows of both classes")
+
+
+def _balance(examples: Sequence[Example]) -> None:
     """Weight a source's two classes alike, so that knowing the source says nothing."""
-    share = sum(example.label or 0 for example in examples) / len(examples)
-    if 0 < share < 1:
-        for example in examples:
+    labelled = [example for example in examples if example.label in (0, 1)]
+    if has_both_classes(labelled):
+        share = sum(example.label == 1 for example in labelled) / len(labelled)
+        for example in labelled:
             example.weight = 0.5 / (share if example.label else 1 - share)
+
+
+def _label(parts: list[list[Example]], settings: Settings) -> None:
+    for source, examples in zip(settings.data, parts, strict=True):
+        if teacher := _teacher_of(source, settings):
+            teach(examples, teacher_scores(teacher, examples), settings.teacher_weight)
+        examples[:] = [example for example in examples if example.label is not None]
+
+
+def read_mix(settings: Settings) -> Mix:
+    """Rows that end up with no label, from the file or a teacher, are left out."""
+    parts = [read_source(source, settings) for source in settings.data]
+    _check_labels(parts, settings)
+    dev = [e for s in settings.dev for e in read_source(s, settings) if e.label is not None]
+    test: list[Example] = []
+    labelled = [example for examples in parts for example in examples if example.label is not None]
+    if settings.dev:
+        for source, examples in zip(settings.data, parts, strict=True):
+            dev += cut(examples, source.dev_share, 0).dev if source.dev_share else []
+    elif labelled:
+        _, dev, test = hold_out(labelled)
+    held_out = {clean(example.passage.text) for example in dev + test}
+    parts = [[e for e in examples if clean(e.passage.text) not in held_out] for examples in parts]
+    if not any(parts):
+        raise HinikuError("every training text is also a dev or test text: give other --dev rows")
+    for examples in (*parts, dev):
+        _balance(examples)
+    _label(parts, settings)
+    if not dev and not labelled:  # the teacher's verdicts are all there is to go by
+        _, dev, test = hold_out([example for examples in parts for example in examples])
+        taken = set(map(id, dev + test))
+        parts = [
+            [example for example in examples if id(example) not in taken] for examples in parts
+        ]
+    if not has_both_classes(dev):
+        raise HinikuError("the dev rows need both sarcastic and sincere labels")
+    return Mix([Portion(p, s.repeat) for p, s in zip(parts, settings.data, strict=True)], dev, test)

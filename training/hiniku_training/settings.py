@@ -1,12 +1,16 @@
 """Everything that decides a training run. Options and recipes both fill in these fields."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from hiniku.chain_budget import ChainBudget
+from hiniku.errors import HinikuError
 
 Architecture = Literal["flow", "bert", "cascade", "cnn", "sbert", "mtdnn"]
+Context = Literal["full", "none"]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
@@ -23,18 +27,36 @@ class Source(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """The label of rows that have none."""
     teacher: str | None = None
     """Overrides the run's teacher; "" means none."""
+    dev_share: Share = 0
+    """The part of it to add to the run's `dev` rows instead of training on."""
+    credit: str = ""
+    """Its makers and licence, for the model card."""
 
 
 class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """A run. Fields left at None take a value that suits the base and the amount of data."""
+    """A run. The defaults suit fine-tuning on a few hundred to a few thousand rows."""
 
-    data: list[Source]
+    data: Annotated[list[Source], msgspec.Meta(min_length=1)]
     dev: list[Source] = []
     """For early stopping and calibration. Without it, rows of `data` are held out."""
     base: str = "default"
+    """A Hiniku bundle or checkpoint to go on from, or a BERT-like model's name or folder."""
     architecture: Architecture = "flow"
+    shape: str = "native"
+    fields: dict[str, str] = {}
+    encoding: str = "utf-8"
+    """How to read the files, as for `hiniku score`."""
 
-    context: Literal["full", "none"] = "full"
+    name: str = "custom"
+    """Each score names its model by this and a hash."""
+    limits: list[str] = []
+    """Warnings for the model card."""
+    rehearsal: list[Source] = []
+    """Texts to ship in the bundle, on which later fine-tuning keeps this model's answers."""
+    remember_rows: bool = True
+    """Keep a hash of each training text, so that a gate can leave those rows out."""
+
+    context: Context = "full"
     chain_budget: ChainBudget = "start"
     post_tokens: Positive = 64
     chain_tokens: Positive = 64
@@ -51,16 +73,17 @@ class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """Prune the base's vocabulary to about this many pieces."""
     dropout: Share = 0.1
 
-    epochs: Annotated[float, msgspec.Meta(gt=0)] = 3
-    batch_size: Positive = 32
-    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 3e-5
+    epochs: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    """By default 6, falling to 1 as the data grows."""
+    batch_size: Positive = 16
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-5
     """For pretrained weights."""
     head_learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-4
     """For weights that start at random."""
     evaluations: Positive = 8
     """How many times to score the dev rows and write a checkpoint."""
-    patience: Positive | None = None
-    """Stop after this many evaluations without a better dev loss."""
+    patience: Annotated[int, msgspec.Meta(ge=0)] = 3
+    """Stop after this many evaluations without a better dev AUC, and keep the best; 0 never."""
     seed: int = 0
     report_to: list[str] = []
 
@@ -68,3 +91,17 @@ class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """A checkpoint, a bundle, or a file of scores by example id."""
     teacher_weight: Share = 0.7
     """The teacher's part of the target, where a row also has a label."""
+
+
+def settings_from(values: Mapping[str, Any]) -> Settings:
+    """Check plain values. A path may stand for a `Source`."""
+    plain = {key: fspath(v) if isinstance(v, PathLike) else v for key, v in values.items()}
+    for key in plain.keys() & {"data", "dev", "rehearsal"}:
+        plain[key] = [
+            {"path": fspath(source)} if isinstance(source, str | PathLike) else source
+            for source in plain[key]
+        ]
+    try:
+        return msgspec.convert(plain, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise HinikuError(f"a training setting is wrong: {error}") from error

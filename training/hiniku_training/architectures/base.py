@@ -20,11 +20,13 @@ class Blueprint(msgspec.Struct, kw_only=True):
     reading: Reading
     encoder: dict[str, Any] = {}
     """The transformers configuration, for architectures that have an encoder."""
-    dropout: float = 0.0
 
 
 class SarcasmModel(nn.Module):
-    """A subclass names its layout, calls `add_output` and implements `features`."""
+    """A subclass names its layout, calls `add_output` and implements `features`.
+
+    Each run sets the rate of every `nn.Dropout`.
+    """
 
     layout: ClassVar[Layout]
     reads_context: ClassVar[bool] = True
@@ -34,7 +36,7 @@ class SarcasmModel(nn.Module):
         self.blueprint = blueprint
 
     def add_output(self, features: int) -> None:
-        self.output = nn.Sequential(nn.Dropout(self.blueprint.dropout), nn.Linear(features, 1))
+        self.output = nn.Sequential(nn.Dropout(), nn.Linear(features, 1))
 
     def collate(self, rows: Sequence[Row]) -> Batch:
         return {name: torch.from_numpy(matrix) for name, matrix in stack(rows).items()}

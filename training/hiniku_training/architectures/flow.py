@@ -50,7 +50,8 @@ class Flow(SarcasmModel):
         self.add_output(HEAD_WIDTH)
 
     def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return torch.cat([self.encoder.mean(ids, mask).float(), self.ngrams(ids, mask)], 1)
+        means = self.encoder.mean(self.encoder.embed(ids), mask)
+        return torch.cat([means, self.ngrams(ids, mask)], 1)
 
     def compare(self, batch: Batch) -> Tensor:
         """The logit from vectors: `post`, `parent`, and the mean of the `earlier` texts.
@@ -82,15 +83,25 @@ class Flow(SarcasmModel):
         return super().collate(others) | {k: torch.from_numpy(v) for k, v in arrays.items()}
 
     def _encode_by_length(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """As `encode`, with little padding."""
         lengths = mask.sum(1).tolist()
         groups = length_batches(lengths, _TOKENS_AT_ONCE)
-        vectors = [self.encode(ids[g, : lengths[g[0]]], mask[g, : lengths[g[0]]]) for g in groups]
+        masks = [mask[group, : lengths[group[0]]] for group in groups]
+        # One lookup for all groups, because each makes a gradient as large as the whole table.
+        flat = torch.cat([ids[group, : lengths[group[0]]].flatten() for group in groups])
+        embedded = self.encoder.embed(flat).split([part.numel() for part in masks])
+        means = [
+            self.encoder.mean(embeddings.view(*part.shape, -1), part)
+            for embeddings, part in zip(embedded, masks, strict=True)
+        ]
         order = torch.tensor([index for group in groups for index in group], device=ids.device)
-        return torch.cat(vectors)[order.argsort()]
+        return torch.cat([torch.cat(means)[order.argsort()], self.ngrams(ids, mask)], 1)
 
     def forward(self, batch: Batch) -> Tensor:
         vectors = self._encode_by_length(batch["text_ids"], batch["text_mask"])
         paths = batch["paths"]
         texts = nn.functional.pad(vectors, (0, 0, 1, 0))[paths]
         earlier = texts[:, 2:].sum(1) / (paths[:, 2:] > 0).sum(1, keepdim=True).clamp(min=1)
-        return self.compare(batch | {"post": texts[:, 0], "parent": texts[:, 1], "earlier": earlier})
+        return self.compare(
+            batch | {"post": texts[:, 0], "parent": texts[:, 1], "earlier": earlier}
+        )

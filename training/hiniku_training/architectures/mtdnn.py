@@ -48,6 +48,6 @@ class MtDnn(SarcasmModel):
 
     def features(self, batch: Batch) -> Tensor:
         mask, segments = batch["pair_mask"], batch["pair_segments"]
-        states = self.encoder(batch["pair_ids"], mask, segments)
+        states = self.encoder(self.encoder.embed(batch["pair_ids"]), mask, segments)
         steps: Tensor = self.answer(states, mask - segments > 0, segments > 0)
         return steps
