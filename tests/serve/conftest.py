@@ -1,0 +1,8 @@
+import pytest
+
+from hiniku import Scorer
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    return Scorer.load(threads=1)
