@@ -22,6 +22,7 @@ HEAD_FILE = "head.onnx"
 MODEL_FILE = "model.onnx"
 DEFAULT_BUNDLE = Path(__file__).parent / "default_model"
 
+Precision = Literal["int8", "fp32"]
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*\Z")]
 
 
@@ -50,7 +51,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     name: str
     architecture: str
-    precision: Literal["int8", "fp32"]
+    precision: Precision
     positive_class: Literal["sarcastic"]
     """The class whose logit the graph gives."""
     cleaning: Cleaning
@@ -59,7 +60,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     """One entry for each language that the model covers."""
     examples: list[WorkedExample]
     checksums: dict[FileName, str]
-    """The SHA-256 of every other file."""
+    """The SHA-256 of each of the bundle's other files."""
     training: dict[str, Any] = {}
     """What training needs to carry on from this model. Scoring never reads it."""
 

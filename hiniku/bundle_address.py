@@ -6,10 +6,14 @@ import tempfile
 from os import PathLike
 from pathlib import Path
 
-from hiniku.bundle import DEFAULT_BUNDLE, Bundle
+from hiniku.bundle import DEFAULT_BUNDLE, MANIFEST_FILE, Bundle
 from hiniku.errors import BundleError, needs_extra
 
 ModelAddress = str | PathLike[str] | None
+
+
+def is_bundle(address: str) -> bool:
+    return address == "default" or "://" in address or Path(address, MANIFEST_FILE).is_file()
 
 
 def open_bundle(address: ModelAddress) -> Bundle:

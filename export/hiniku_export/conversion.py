@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import onnx
 
-from hiniku.bundle import HEAD_FILE, Bundle, Cleaning, Manifest, WorkedExample
+from hiniku.bundle import HEAD_FILE, Bundle, Cleaning, Manifest, Precision, WorkedExample
 from hiniku.bundle_writing import seal
 from hiniku.passages import Passage
 from hiniku.reading import Reader, Row, pad, stack
@@ -18,8 +17,6 @@ from hiniku_export.graphs import trace
 from hiniku_export.parity import Parity, check_parity
 from hiniku_export.quantisation import quantise
 from hiniku_training.checkpoint import Checkpoint
-
-Precision = Literal["int8", "fp32"]
 
 
 def range_feeds(reader: Reader, rows: Sequence[Row]) -> Iterator[Feed]:

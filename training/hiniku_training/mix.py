@@ -1,16 +1,14 @@
 """Read a run's sources into what it trains on and what it holds out."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
 
 from hiniku.cleaning import clean
 from hiniku.errors import HinikuError
 from hiniku_training.curriculum import Portion
 from hiniku_training.examples import Example, read_examples
+from hiniku_training.origin import data_hash as data_hash
 from hiniku_training.settings import Settings, Source
 from hiniku_training.splits import cut, has_both_classes, hold_out
 from hiniku_training.teaching import teach, teacher_scores
@@ -27,14 +25,6 @@ class Mix:
     @property
     def train(self) -> list[Example]:
         return [example for portion in self.portions for example in portion.examples]
-
-
-def data_hash(examples: Sequence[Example]) -> str:
-    """Changes with any text, context or label, and not with the format of the files."""
-    digest = hashlib.sha256()
-    for example in examples:
-        digest.update(msgspec.json.encode((example.passage, example.label)))
-    return digest.hexdigest()[:16]
 
 
 def read_source(source: Source, settings: Settings) -> list[Example]:

@@ -1,12 +1,14 @@
 """Where a model came from. It travels from checkpoint to bundle to the next fine-tuning."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from hiniku.cleaning import clean
 from hiniku.passages import Passage
+from hiniku_training.examples import Example
 
 ORIGIN_FILE = "origin.json"
 
@@ -14,6 +16,14 @@ ORIGIN_FILE = "origin.json"
 def fingerprint(passage: Passage) -> str:
     """Stands for a post's text, which cannot be read back from it."""
     return hashlib.sha256(clean(passage.text).encode()).hexdigest()[:16]
+
+
+def data_hash(examples: Sequence[Example]) -> str:
+    """Changes with any text, context or label, and not with the format of the files."""
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(msgspec.json.encode((example.passage, example.label)))
+    return digest.hexdigest()[:16]
 
 
 class SourceNote(msgspec.Struct):

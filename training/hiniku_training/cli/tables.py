@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from hiniku.cli.terminal import printable
-from hiniku_training.measures import MEASURES, Estimate
+from hiniku_training.slices import Figures, measures_table
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -23,7 +23,5 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     console.print(Text(printable(title), "bold"), table)
 
 
-def print_figures(title: str, columns: Mapping[str, Mapping[str, Estimate]]) -> None:
-    """A row for each measure, with 95% intervals."""
-    rows = [[label, *(str(c[name]) for c in columns.values())] for name, label in MEASURES.items()]
-    print_table(title, ["", *columns], rows)
+def print_figures(title: str, columns: Mapping[str, Figures | None]) -> None:
+    print_table(title, *measures_table(columns))
