@@ -44,8 +44,9 @@ calibrate (float[batch] raw, int64[batch] language) => (float[batch] score, bool
 """
 
 
-def _join(first: onnx.GraphProto, second: onnx.GraphProto, **wires: str) -> onnx.GraphProto:
-    return compose.merge_graphs(first, second, list(wires.items()))
+def _join(before: onnx.GraphProto, after: onnx.GraphProto, **wires: str) -> onnx.GraphProto:
+    """Feed each named output of one graph to an input of the next."""
+    return compose.merge_graphs(before, after, list(wires.items()))
 
 
 def _prefixed(graph: onnx.GraphProto, prefix: str) -> onnx.GraphProto:
