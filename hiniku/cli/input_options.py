@@ -26,7 +26,7 @@ KeepOption = Annotated[
     typer.Option(
         "--keep",
         envvar="HINIKU_KEEP",
-        metavar="PATH",
+        metavar="[NAME=]PATH",
         help="An input field to copy to the score. Repeatable.",
     ),
 ]

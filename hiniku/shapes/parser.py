@@ -6,6 +6,7 @@ from typing import Any
 
 from hiniku.errors import HinikuError, RecordError, needs_extra
 from hiniku.posts import MAX_RECORD_BYTES, Event, Ignored, Post
+from hiniku.records import SCORE_FIELDS
 from hiniku.shapes.bluesky import read_bluesky
 from hiniku.shapes.debezium import Debezium
 from hiniku.shapes.decoding import decode_json, too_large
@@ -35,8 +36,8 @@ SHAPES = (*MAPPED, *PLATFORMS)
 class Parser:
     """Reads records of one shape.
 
-    `fields` maps a post's field to its path in the record. `keep` lists paths whose values go
-    into `Post.kept`. `schema_registry` is the address that Avro schemas come from.
+    `fields` maps a post's field to its path in the record. `keep` lists the paths, or
+    `name=path`, whose values go into `Post.kept`. Avro schemas come from `schema_registry`.
     """
 
     def __init__(
@@ -54,8 +55,9 @@ class Parser:
                 "with --shape native"
             )
         self.shape = shape
-        self._read = PLATFORMS.get(shape) or MAPPED[shape](fields or {})
-        self._keep = tuple(keep or ())
+        self.fields = dict(fields or {})
+        self.keep = dict(map(_named_path, keep or ()))
+        self._read = PLATFORMS.get(shape) or MAPPED[shape](self.fields)
         self._registry = None
         if schema_registry:
             with needs_extra("avro", "--schema-registry"):
@@ -75,8 +77,8 @@ class Parser:
         if not isinstance(record, dict):
             raise RecordError("wrong_type", "the record is not an object with named fields")
         event, own_fields = self._read(record)
-        if self._keep and isinstance(event, Post):
-            event.kept = {path: _kept(path, own_fields, record) for path in self._keep}
+        if self.keep and isinstance(event, Post):
+            event.kept = {name: _kept(path, own_fields, record) for name, path in self.keep.items()}
         return event
 
     def _decode(self, value: bytes, headers: Headers | None) -> object:
@@ -98,6 +100,15 @@ class Parser:
                 "--schema-registry; Protobuf is not supported",
             )
         return self._registry.decode(schema_id, body)
+
+
+def _named_path(option: str) -> tuple[str, str]:
+    name, _, path = option.partition("=")
+    if name in SCORE_FIELDS:
+        raise HinikuError(
+            f"a score has its own `{name}`: rename yours, as in --keep input_{name}={path or name}"
+        )
+    return name, path or name
 
 
 def _kept(path: str, own_fields: Record, record: Record) -> Any:
@@ -123,6 +134,8 @@ def fitting_shape(values: Iterable[bytes | None]) -> str | None:
     def fit(shape: str) -> int:
         parser, count = Parser(shape), 0
         for record in records:
+            if shape == "debezium" and b'"op"' not in record:
+                continue  # a flattened row may be anyone's
             with suppress(RecordError):
                 count += parser.parse(record) != Ignored("tombstone")
         return count

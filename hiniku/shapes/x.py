@@ -2,6 +2,7 @@
 
 import msgspec
 
+from hiniku.errors import RecordError
 from hiniku.posts import Delete, Ignored, Post
 from hiniku.shapes.times import Time, read_time, seconds, shown
 from hiniku.shapes.values import (
@@ -15,6 +16,7 @@ from hiniku.shapes.values import (
     wrong_shape,
 )
 
+MAX_EDITS = 100
 _SIGNS_OF_A_BARE_POST = {"conversation_id", "edit_history_tweet_ids", "edit_history_post_ids"}
 
 
@@ -76,6 +78,8 @@ def _read_tweet(tweet: _Tweet) -> Post | Ignored:
     # Each edit has a new id. The first is the post's identity, so that edits replace it.
     history = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids or ()
     post_id, *aliases = dict.fromkeys(map(required_id, (*history, tweet.id)))
+    if len(aliases) > MAX_EDITS:
+        raise RecordError("too_large", f"the edit history is over the limit of {MAX_EDITS} edits")
     thread_id = optional_id(tweet.conversation_id, "conversation_id")
     note = tweet.note_tweet or tweet.note_post or _Note()
     created = read_time(tweet.created_at)
