@@ -64,6 +64,11 @@ class Manifest(msgspec.Struct, kw_only=True):
     training: dict[str, Any] = {}
     """What training needs to carry on from this model. Scoring never reads it."""
 
+    def __post_init__(self) -> None:
+        if "en" not in self.calibration:
+            raise ValueError("it has no calibration for English")
+        msgspec.convert(self.required_files(), list[FileName])
+
     def required_files(self) -> list[str]:
         reading = self.reading
         graphs = [ENCODER_FILE, HEAD_FILE] if reading.layout == "flow" else [MODEL_FILE]
@@ -116,12 +121,18 @@ def _read_manifest(folder: Path) -> Manifest:
         )
     content = path.read_bytes()
     try:
-        version = msgspec.json.decode(content, type=_Versioned).format_version
-        if version != FORMAT_VERSION:
-            raise BundleError(
-                f"the bundle {folder} has format version {version}, and this release reads "
-                f"{FORMAT_VERSION}: upgrade Hiniku"
-            )
-        return msgspec.json.decode(content, type=Manifest)
+        found = msgspec.json.decode(content, type=_Versioned).format_version
+        _check_version(folder, "format", found, FORMAT_VERSION)
+        manifest = msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BundleError(f"{path} is damaged ({error}): copy or export it again") from error
+    _check_version(folder, "cleaning", manifest.cleaning.version, cleaning.CLEANING_VERSION)
+    return manifest
+
+
+def _check_version(folder: Path, part: str, found: int, known: int) -> None:
+    if found != known:
+        raise BundleError(
+            f"the bundle {folder} has {part} version {found}, and this release reads {known}: "
+            "upgrade Hiniku"
+        )

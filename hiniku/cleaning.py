@@ -22,14 +22,15 @@ _LABEL = "(?:sarcasm|sarcastic|sarc|irony|ironic)"
 RULES = (
     Rule("](", r"\[([^\[\]]{0,300})\]\((?:https?://|/)[^ ()]{0,2000}\)", r"\1"),
     Rule("://", r"https?://[!-~]*", " "),
-    Rule("www.", r"\bwww\.[a-z0-9][a-z0-9-]{0,62}\.[a-z][!-~]*", " "),
+    Rule(".", r"\bwww\.[a-z0-9][a-z0-9-]{0,62}\.[a-z][!-~]*", " "),
     Rule("<", rf"<(?:url|email|/?s|/?{_LABEL})>", " "),
-    Rule("@", r"(?<![\w.+-])(?:[\w.+-]{1,64}@[\w-]+\.\w+|@\w[\w-]*)(?:[.@][\w-]+)*", " "),
-    Rule("u/", r"(?<![\w/])/?u/[\w-]+", " "),
+    Rule("@", r"(?<![\w@])@\w[\w-]*(?:[.@][\w-]+)*", " "),
+    Rule("@", r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", " "),
+    Rule("/", r"(?<![\w/])/?u/[\w-]+", " "),
     Rule(">>", r">>[0-9]+", " "),
     Rule("#", rf"#(?:(?:{_LABEL}|not)\b|(?:皮肉|嫌味)(?:です)?)", " "),
     Rule("/", rf"(?<![\w/])/(?:s|{_LABEL})(?![\w/])", " "),
-    Rule("(", rf"\((?:{_LABEL}|皮肉|嫌味|棒読み|棒|)\)", " "),
+    Rule("(", rf"\((?:{_LABEL}|皮肉|嫌味)\)", " "),
     # Some corpora put spaces around punctuation; a model must not tell sources apart by that.
     Rule(" ' ", r"(?<=[a-z]) ' (?=(?:s|t|d|m|re|ve|ll)\b)", "'"),
     Rule(" ", r" (?=[,.!?]|[;:] )", ""),
@@ -57,8 +58,8 @@ def clean(text: str) -> str:
     elif not text.isprintable():
         text = _drop_invisible("", text)
     text = " ".join(text.split())
-    edits = text
+    edited = text
     for clue, substitute, replacement in _COMPILED:
-        if clue in edits:
-            edits = substitute(replacement, edits)
-    return text if edits is text else " ".join(edits.split())
+        if clue in edited:
+            edited = substitute(replacement, edited)
+    return text if edited is text else " ".join(edited.split())

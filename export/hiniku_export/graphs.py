@@ -30,11 +30,12 @@ class _ByName(nn.Module):
 def _trace(
     model: nn.Module, call: Callable[[Batch], Tensor], batch: Batch, output: str
 ) -> onnx.ModelProto:
-    axes = {output: {0: "batch"}}
+    rows = "texts" if output == "vector" else "batch"
+    axes = {output: {0: rows}}
     for name, tensor in batch.items():
         is_sequence = not tensor.is_floating_point() and not name.endswith("_row")
         tokens = {1: f"{name.partition('_')[0]}_tokens"} if is_sequence else {}
-        axes[name] = {0: "batch"} | tokens
+        axes[name] = {0: rows} | tokens
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the parity check finds what a trace gets wrong
