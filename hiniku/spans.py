@@ -9,7 +9,7 @@ _PICTURES = r"\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff"
 
 _LINK = r"(?:https?://|www\.)[!-~]*"
 _LETTERS = rf"(?:[^\W{_KANJI}{_KATAKANA}{_HIRAGANA}]|[\u0300-\u036f\ufe0f\u20e3])+"
-_WORD = rf"[@#/]?{_LETTERS}(?:['’.@/-]{_LETTERS})*"
+_WORD = rf"[@#/]?{_LETTERS}(?:(?:['’.@/-]|(?<=\d)[:,](?=\d)){_LETTERS})*"
 
 # A Japanese phrase is a stem in kanji or katakana, with the hiragana that follow it. It ends
 # early after a particle, or before a common word that is itself written in hiragana.

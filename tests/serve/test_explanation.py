@@ -20,7 +20,7 @@ texts = st.lists(
     "marked",
     [
         "Oh|,| I| don't| mind| at| all|...",
-        "naïve| cafe\u0301| well-made",
+        "naïve| cafe\u0301| well-made| 8:15| 1,000|,|then",
         "see| https://example.com/a?b=1| @bob| #great",
         f"👏👏👏|{FAMILY}|👍🏽|🇯🇵|🇺🇸|❤️",
         "また|遅延とは|さすがですね|！？",

@@ -1,0 +1,1 @@
+"""`hiniku serve`: scores over HTTP."""
