@@ -1,6 +1,7 @@
 """The model card that ships in each bundle. Its sections are those that review tools ask for."""
 
 import re
+from collections.abc import Callable
 from importlib.resources import files
 from string import Template
 
@@ -16,9 +17,10 @@ def _text(value: str) -> str:
     return re.sub(r"[\\`*<>\[\]|]", r"\\\g<0>", " ".join(value.split()))
 
 
-def markdown(table: Table) -> str:
+def markdown(table: Table, cell: Callable[[str], str] = _text) -> str:
+    """`cell` keeps users' text from becoming markup."""
     lines = [table.header, ["---"] * len(table.header), *table.rows]
-    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
+    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
 def _figures(evaluation: Evaluation | None, held_out: Figures | None) -> str:
