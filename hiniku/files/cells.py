@@ -25,6 +25,7 @@ _is_negative_number = re.compile(r"-[0-9]+(?:\.[0-9]+)?").fullmatch
 _WITH_POINT = re.compile(r"([0-9]+)[.,]0").fullmatch
 _WITH_EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]{1,3}").fullmatch
 _LARGEST_UNROUNDED = 1e11  # past this, Excel saves a number with an exponent and six digits
+_CODE_FENCE = ["```"]
 _NULL_WORDS = frozenset({"null", "none", "nan", "na", "n/a", "#n/a", "\\n", "-"})
 
 
@@ -43,15 +44,18 @@ def table_records(
             yield number, cells
             continue
         values = [cell.strip().lstrip("\ufeff") for cell in cells]
-        if not any(values) or values == titles:
+        if not any(values) or values in (titles, _CODE_FENCE):
             continue
         if any(values[len(names) :]):
-            problem = f"the row has {len(values)} cells and the header {len(names)}"
-            yield number, RecordError("wrong_shape", f"{problem}: put its text in double quotes")
+            yield number, uneven_row(len(values), len(names), "put its text in double quotes")
         elif len("".join(values).encode()) > MAX_RECORD_BYTES:
             yield number, too_large()
         else:
             yield number, dict(zip(names, map(_value, values), strict=False))
+
+
+def uneven_row(cells: int, columns: int, note: str) -> RecordError:
+    return RecordError("wrong_shape", f"the header has {columns} cells and the row {cells}: {note}")
 
 
 def _value(cell: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from statistics import median_low
 
 from hiniku.errors import HinikuError
 from hiniku.shapes import Parser
@@ -40,11 +41,13 @@ class Columns:
         return max(likenesses), likenesses.index(max(likenesses))
 
     def no_header(self, place: str, rows: Iterable[Sequence[str]]) -> HinikuError:
-        widest = max(([cell for cell in row if cell.strip()] for row in rows), key=len, default=[])
-        if not widest:
+        filled = [cells for row in rows if (cells := [cell for cell in row if cell.strip()])]
+        if not filled:
             return HinikuError(f"{place} is empty: check the file, or export it again")
+        usual_width = median_low(map(len, filled))
+        header = next(cells for cells in filled if len(cells) >= usual_width)
         return HinikuError(
-            f"{place} has no column `{self._texts[0]}`, only {_listed(widest)}: "
+            f"{place} has no column `{self._texts[0]}`, only {_listed(header)}: "
             "name the column of posts with --field text=NAME"
         )
 

@@ -7,7 +7,7 @@ rows' widths drop the rows above a text with an unquoted comma, and say nothing.
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from statistics import median_high
+from statistics import median_low
 
 from hiniku.errors import RecordError
 from hiniku.files.cells import Row
@@ -47,7 +47,7 @@ def read_delimited(
 
 
 def _usual_width(rows: list[list[str]]) -> int:
-    return median_high([len(row) for row in rows if row] or [0])
+    return median_low([len(row) for row in rows if row] or [0])
 
 
 def _decodable(lines: Iterable[str], name: str, encoding: str, first: int) -> Iterator[str]:
@@ -64,8 +64,12 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[list[str] | RecordE
     taken: list[str] = []
 
     def taking(again: list[str]) -> Iterator[str]:
+        size = 0
         for line in chain(again, lines):
+            size = size + len(line) if taken else len(line)
             taken.append(line)
+            if size > MAX_RECORD_BYTES:
+                raise csv.Error
             yield line
 
     reader = _reader(taking([]), separator)
@@ -81,7 +85,7 @@ def _split(lines: Iterator[str], separator: str) -> Iterator[list[str] | RecordE
         else:
             if cells is None:
                 return
-            yield too_large() if len(taken[-1]) > MAX_RECORD_BYTES else cells
+            yield cells
 
 
 def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

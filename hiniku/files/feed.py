@@ -11,7 +11,7 @@ from typing import Any, Self
 import msgspec
 
 from hiniku.errors import HinikuError, RecordError
-from hiniku.files.cells import CellReader, Row, table_records
+from hiniku.files.cells import CellReader, Row, table_records, uneven_row
 from hiniku.files.columns import HEADER_SEARCH_ROWS, Columns
 from hiniku.files.delimited import is_header, read_delimited
 from hiniku.files.json_lines import read_json_lines
@@ -20,6 +20,8 @@ from hiniku.posts import Event, Post
 from hiniku.shapes import Parser, fitting_shape
 
 STANDARD_INPUT = Path("-")
+_JSON = (".jsonl", ".ndjson", ".json")
+_ARCHIVES = (".zst", ".zip", ".bz2", ".xz", ".7z")
 _DELIMITED = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -42,7 +44,7 @@ class Feed:
     """A file's records, once and in order. The path `-` is standard input.
 
     `on_wait` is called before a pipe keeps us waiting. With `ids_optional`, a JSON record without
-    an id takes its line number, as the rows of a table without ids always do.
+    an id takes its position, from 1, as the rows of a table without ids always do.
     """
 
     def __init__(
@@ -100,13 +102,15 @@ class Feed:
         """How far through the input that record is, if the input has a known end."""
         if self._last_row:
             return number / self._last_row
-        return None if self.is_pipe else self._file.tell() / max(self.status.st_size, 1)
+        if self.is_pipe:
+            return None
+        return 1 if self._file.closed else min(self._file.tell() / max(self.status.st_size, 1), 1)
 
     def _entries(self, records: Records) -> Iterator[Entry]:
         read, is_table = self.parser.read, self.columns is not None
         may_lack_ids = self._ids_optional if self.columns is None else "id" not in self.columns
         numbered = may_lack_ids and self.parser.shape == "native" and self._cells.id == "id"
-        for number, record in records:
+        for position, (number, record) in enumerate(records, 1):
             if isinstance(record, RecordError):
                 yield Entry(number, None, record)
                 continue
@@ -114,15 +118,17 @@ class Feed:
             try:
                 fields = self._cells(record) if is_table else record
                 if numbered and isinstance(fields, dict) and "id" not in fields:
-                    event = self._read_numbered(fields, number)
+                    event = self._read_numbered(fields, position, number)
                 else:
                     event = read(fields)
             except RecordError as error:
                 event = error
+                if self.columns and len(record) < len(self.columns):
+                    event = uneven_row(len(record), len(self.columns), str(error).split(":")[0])
             yield Entry(number, record, event)
 
-    def _read_numbered(self, record: dict[str, Any], number: int) -> Event:
-        event = self.parser.read({"id": number, **record})
+    def _read_numbered(self, record: dict[str, Any], position: int, number: int) -> Event:
+        event = self.parser.read({"id": position, **record})
         if isinstance(event, Post):
             if event.parent_id:
                 raise HinikuError(
@@ -144,6 +150,8 @@ class Feed:
     def _records(self) -> Records:
         suffix = Path(self._path.name.lower().removesuffix(".gz")).suffix
         columns = Columns(self.parser)
+        if suffix in _ARCHIVES:
+            raise HinikuError(f"{self.name} is compressed, and not by gzip: unpack it into a pipe")
         if suffix in _PARQUET:
             return self._parquet(columns)
         if suffix in _WORKBOOKS:
@@ -153,12 +161,15 @@ class Feed:
             return self._table(columns, header, rows)
         raw = Pipe(self._file, self._on_wait) if self.is_pipe else self._file
         lines = read_lines(raw, self.name, self._encoding)
-        # A pipe's next line may be long in coming, so without a suffix the first one decides.
-        head = list(islice(lines, HEADER_SEARCH_ROWS if suffix in _DELIMITED else 1))
-        if suffix in _DELIMITED or (head and _starts_table(head[0], columns)):
+        if suffix in _DELIMITED:
+            head, is_table = list(islice(lines, HEADER_SEARCH_ROWS)), True
+        else:
+            head, is_table = _opening_lines(lines, None if suffix in _JSON else columns)
+        if is_table:
             header, rows = read_delimited(head, lines, columns, self.name, self._encoding)
             return self._table(columns, header, rows)
-        if suffix == ".json" and head and _starts_document(head[0]):
+        first = head[0].strip() if head else ""
+        if first == "[" or (suffix == ".json" and (first == "{" or first.startswith("["))):
             raise HinikuError(
                 f"{self.name} is one JSON document, not a record on each line: "
                 "convert it, as with jq -c '.[]'"
@@ -183,9 +194,16 @@ class Feed:
         )
 
 
-def _starts_table(line: str, columns: Columns) -> bool:
-    return not line.lstrip().startswith(("{", "[")) and is_header(line, columns)
+def _opening_lines(lines: Iterator[str], columns: Columns | None) -> tuple[list[str], bool]:
+    """The lines up to one that shows JSON or a header, and whether it was a header.
 
-
-def _starts_document(line: str) -> bool:
-    return line.lstrip().startswith("[") or line.strip() == "{"
+    No more is read, because a pipe's next line may be long in coming.
+    """
+    head = []
+    for line in islice(lines, HEADER_SEARCH_ROWS):
+        head.append(line)
+        if columns is None or line.lstrip().startswith(("{", "[")):
+            break
+        if is_header(line, columns):
+            return head, True
+    return head, False

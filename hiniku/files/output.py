@@ -17,8 +17,10 @@ from hiniku.threads import Placed
 
 Recorder = Callable[[Placed, Result], ScoreRecord]
 
+_POST_FIELDS = ("title", "parent_id", "thread_id", "created_at")
 _VERDICT = ("score", "sarcastic", "skipped")
 _DETAILS = ("truncated", "context_ancestors", "context_topic", "context_complete", "model")
+_OURS = frozenset(_VERDICT + _DETAILS)
 
 
 class OutputFile(Listener):
@@ -40,10 +42,10 @@ class OutputFile(Listener):
             return
         cells = self._table_cells(entry) if self._is_table() else {}
         if isinstance(post := entry.event, Post):
-            if not self._is_table() and post.title:
-                cells["title"] = post.title
+            if not self._is_table():
+                cells = {name: value for name in _POST_FIELDS if (value := getattr(post, name))}
             cells |= {"id": post.id, "text": post.text, **(post.kept or {})}
-        cells = {f"input_{k}" if k in _VERDICT + _DETAILS else k: v for k, v in cells.items()}
+        cells = {f"input_{k}" if k.lower() in _OURS else k: v for k, v in cells.items()}
         self._store("input", [(entry.number, cells)])
 
     def unscored(self, number: int, ending: Ending, reason: str) -> None:

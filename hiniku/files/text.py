@@ -54,10 +54,11 @@ def read_lines(raw: io.RawIOBase, name: str, encoding: str) -> Iterator[str]:
     except LookupError:
         raise HinikuError(f"there is no encoding {encoding!r}: {ENCODING_ADVICE}") from None
     try:
-        while line := text.readline(MAX_RECORD_BYTES + 2):
-            yield line
-            if line[-1] != "\n":
-                _skip_rest_of_line(text)
+        with buffered, text:
+            while line := text.readline(MAX_RECORD_BYTES + 2):
+                yield line
+                if line[-1] != "\n":
+                    _skip_rest_of_line(text)
     except UnicodeError:
         raise not_in_encoding(name, encoding) from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

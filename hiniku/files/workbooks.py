@@ -45,7 +45,7 @@ def _visible_sheets(path: Path) -> list[CalamineSheet]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             return [
-                workbook.get_sheet_by_name(sheet.name)
+                workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 for sheet in workbook.sheets_metadata
                 if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
             ]

@@ -88,6 +88,8 @@ class Registry:
         return [*sources, schema.schema_str]
 
     def _unavailable(self, cause: str, refused: bool = False) -> RegistryUnavailable:
+        # The client would keep a wrong answer for good.
+        self._client.clear_caches()  # type: ignore[no-untyped-call]
         way_out = f"set {AUTH_VARIABLE} to user:password" if refused else "check --schema-registry"
         return RegistryUnavailable(
             f"the Schema Registry at {self._url} gave no schema ({cause}): {way_out}"
