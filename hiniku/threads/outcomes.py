@@ -50,9 +50,10 @@ class Erased(msgspec.Struct, gc=False):
 
 
 class Wanted(msgspec.Struct, gc=False):
-    """A notice: replies have begun to wait for this post."""
+    """A notice: replies have begun to wait for this post, in a thread or in the directory."""
 
     id: str
+    thread: str | None = None
 
 
 Notice = Erased | Wanted

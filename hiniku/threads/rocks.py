@@ -2,13 +2,21 @@
 
 from collections.abc import Iterable
 
-from rocksdict import BlockBasedOptions, Cache, DBCompressionType, Options, Rdict, WriteBatch
+from rocksdict import (
+    AccessType,
+    BlockBasedOptions,
+    Cache,
+    DBCompressionType,
+    Options,
+    Rdict,
+    WriteBatch,
+)
 
 _CACHE_BYTES = 32 << 20
 _BUFFER_BYTES = 16 << 20
 
 
-def options() -> Options:
+def _options() -> Options:
     tables = BlockBasedOptions()
     tables.set_block_cache(Cache(_CACHE_BYTES))
     tables.set_bloom_filter(10, False)  # each new post is two reads that find nothing
@@ -21,8 +29,10 @@ def options() -> Options:
     return chosen
 
 
-def open_database(folder: str) -> Rdict:
-    return Rdict(folder, options())
+def open_database(folder: str, expiry: int | None = None) -> Rdict:
+    """With an expiry, in seconds, compaction drops the values that are older."""
+    access = AccessType.with_ttl(expiry) if expiry else AccessType.read_write()
+    return Rdict(folder, _options(), access_type=access)
 
 
 def write(database: Rdict, changes: Iterable[tuple[bytes, bytes | None]]) -> None:

@@ -82,7 +82,7 @@ class Tree:
             first = not self._room.awaits(thread, context.missing)
             self._room.park(arrival, thread, context.missing)
             if first:
-                yield Wanted(context.missing)
+                yield Wanted(context.missing, thread)
             return
         passage = Passage(post.text, context.chain, context.topic, post.author, post.community)
         known = thread if context.rooted or not arrival.orphan else None

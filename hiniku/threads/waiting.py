@@ -131,3 +131,5 @@ class WaitingRoom:
     def _remove(self, serial: int) -> None:
         del self._store[_key(serial)]
         self.size -= 1
+        if not self.size:  # or `oldest` would one day step over every serial since
+            self._runs = deque([[self._runs[-1][1]] * 2])

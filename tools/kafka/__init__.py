@@ -1,0 +1,1 @@
+"""Apache Kafka for development, the tests and the benchmarks."""
