@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +10,9 @@ from aiohttp import web
 from prometheus_client import Counter, Gauge, Histogram
 
 from hiniku.errors import RecordError
+from hiniku.explanation import Explanation
 from hiniku.metrics import SECONDS_BUCKETS, ScoringMetrics
+from hiniku.scorer import Result
 from hiniku.server import limits
 from hiniku.server.batcher import Batcher
 from hiniku.server.limits import Queue, Refusal, work_of
@@ -66,8 +69,9 @@ class ScoreEndpoint:
         items = content if isinstance(content, list) else [content]
         with self._queue.holding(work_of(len(items), len(body), explained)):
             posts = place(items, self._scorer.max_ancestors)
+            passages = [post.passage for post in posts]
             run = self._batcher.explain if explained else self._batcher.score
-            verdicts = await run([post.passage for post in posts])
+            verdicts: Sequence[Result | Explanation] = await run(passages)
         model = self._scorer.model_id
         records = [answer(*pair, model) for pair in zip(posts, verdicts, strict=True)]
         return records if items is content else records[0]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from hiniku import Passage, Scorer
+from hiniku import Passage
 from hiniku.cleaning import clean
 from hiniku.cli import run
 from tests.programs import find_program
@@ -96,11 +96,6 @@ def in_browser(page):
         return results;
     }"""
     return lambda name, items: loaded.evaluate(each, [name, items])
-
-
-@pytest.fixture(scope="module")
-def scorer():
-    return Scorer.load(threads=1)
 
 
 def test_the_form_shows_pythons_score(page, scorer):

@@ -1,12 +1,6 @@
 import pytest
 
 from benchmarks.http_serving import running_server
-from hiniku import Scorer
-
-
-@pytest.fixture(scope="session")
-def scorer():
-    return Scorer.load(threads=1)
 
 
 @pytest.fixture(scope="session")

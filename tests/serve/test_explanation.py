@@ -34,13 +34,12 @@ def test_spans_are_words_phrases_and_whole_emoji(marked):
     assert [text[a:b] for a, b in split_spans(text)] == [p.strip() for p in marked.split("|")]
 
 
-@settings(derandomize=True, deadline=None)
 @given(texts)
 def test_spans_cover_all_but_spaces(text):
     assert "".join(text[a:b] for a, b in split_spans(text)) == "".join(text.split())
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(text=texts)
 def test_any_text_gets_spans_of_the_original(scorer, text):
     explanation = scorer.explain(text)

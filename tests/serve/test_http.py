@@ -171,7 +171,7 @@ values = ids | st.none() | st.floats() | st.text(max_size=5) | st.lists(ids, max
 posts = st.dictionaries(fields, values, max_size=3).map(lambda post: {"text": "ok"} | post)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(body=st.lists(posts, max_size=4))
 def test_any_posts_get_one_record_each_or_a_reason(client, body):
     response = client.post("/score", content=json.dumps(body))

@@ -4,11 +4,19 @@ import asyncio
 import threading
 from contextlib import asynccontextmanager
 
+import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+from hiniku import Scorer
 from hiniku.server import limits
 from hiniku.server.app import create_app
 from hiniku.server.batcher import BATCH_POSTS
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    """One thread, so that one held batch holds up the rest."""
+    return Scorer.load(threads=1)
 
 
 class Gate:
