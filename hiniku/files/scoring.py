@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Literal
 
-from hiniku.errors import RecordError
+from hiniku.errors import HinikuError, RecordError
 from hiniku.files.feed import Entry
 from hiniku.scorer import Result, Scorer
 from hiniku.threads import Deleted, Outcome, Placed, Threads
@@ -44,15 +44,13 @@ class FileScoring:
     def run(self, entries: Iterable[Entry], *listeners: Listener) -> None:
         self._listeners = listeners
         with closing(Threads(self._scorer.max_ancestors)) as threads:
-            for entry in entries:
-                for listener in listeners:
-                    listener.read(entry)
-                if isinstance(entry.event, RecordError):
-                    self._unscored(entry.number, "rejected", str(entry.event))
-                else:
-                    self._take(threads.push(entry.event, entry.number))
-            self._take(threads.finish())
-        self.flush()
+            try:
+                for entry in entries:
+                    self._read(threads, entry)
+            except HinikuError:  # a file that breaks off: the posts before the break are good
+                self._finish(threads)
+                raise
+            self._finish(threads)
 
     def flush(self) -> None:
         """Score the posts that have their context."""
@@ -64,6 +62,18 @@ class FileScoring:
         batch = list(zip(posts, results, strict=True))
         for listener in self._listeners:
             listener.scored(batch)
+
+    def _read(self, threads: Threads, entry: Entry) -> None:
+        for listener in self._listeners:
+            listener.read(entry)
+        if isinstance(entry.event, RecordError):
+            self._unscored(entry.number, "rejected", str(entry.event))
+        else:
+            self._take(threads.push(entry.event, entry.number))
+
+    def _finish(self, threads: Threads) -> None:
+        self._take(threads.finish())
+        self.flush()
 
     def _take(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:

@@ -1,9 +1,7 @@
 """Avro records, read with their writer's schema from a Schema Registry."""
 
 import json
-import os
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +12,7 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from hiniku.errors import HinikuError, RecordError
 from hiniku.recent import RecentCache
+from hiniku.secrets import read_secret
 from hiniku.shapes.decoding import check_depth, decode_json, too_deep
 from hiniku.shapes.framing import RegistryUnavailable, SchemaId
 
@@ -97,8 +96,7 @@ class Registry:
 
 
 def _login() -> str | None:
-    file = os.environ.get(f"{AUTH_VARIABLE}_FILE")
-    login = Path(file).read_text().strip() if file else os.environ.get(AUTH_VARIABLE)
+    login = read_secret(AUTH_VARIABLE)
     if login and ":" not in login:
         raise HinikuError(f"{AUTH_VARIABLE} has no colon: write it as user:password")
     return login

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pty
@@ -67,6 +68,13 @@ def test_every_record_ends_in_one_counted_way(command, saved):
     assert [record["id"] for record in finished.records] == ["1", "4", "5", "6", "1"]
     assert [line.split("line ")[1].split(":")[0] for line in rejects] == ["2", "3", "4", "9"]
     assert count == "12 records: 4 scored, 1 skipped, 1 deleted, 2 ignored, 4 rejected"
+
+
+def test_posts_before_a_break_in_the_file_are_scored(command, saved):
+    whole = gzip.compress(saved("a.jsonl", THREAD).read_bytes())
+    finished = command("score", saved("a.jsonl.gz", whole + whole[:15]))
+    assert_refused(finished, "cut short")
+    assert len(finished.records) == 3
 
 
 def test_text_and_explanations_come_only_when_asked_for(command, saved):

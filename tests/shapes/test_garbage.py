@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from hiniku.errors import RecordError
 from hiniku.posts import Event
-from hiniku.shapes import REJECT_REASONS, SHAPES, Parser
+from hiniku.shapes import SHAPES, Parser
+from tests.commands import ROOT
 from tests.shapes.feeds import ONE_POST, encode
 
+DOCUMENTED = (ROOT / "docs" / "feeds.md").read_text(encoding="utf-8")
 TEXT = st.text(st.characters() | st.sampled_from('\ud83d<>&#;"$[] 09:-'), max_size=12)
 WORDS = st.sampled_from(["delete", "d", "t3", "note", "[deleted]", "0001-01-01T00:00+09:00", ""])
 JUNK = st.recursive(
@@ -26,7 +28,7 @@ def check(shape, value, headers=None):
     try:
         event = Parser(shape, keep=["kept=text", "data", "a.0"]).parse(value, headers)
     except RecordError as error:
-        assert error.reason in REJECT_REASONS
+        assert f"| `{error.reason}` |" in DOCUMENTED
         assert str(error).encode()
     else:
         assert isinstance(event, Event)
@@ -59,7 +61,7 @@ def test_every_field_missing_or_of_every_type(shape):
                 check(shape, damaged(record, path, junk))
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.data(), st.sampled_from(SHAPES), JUNK)
 def test_generated_damage(data, source, junk):
     record = data.draw(st.sampled_from(ONE_POST[source]))
