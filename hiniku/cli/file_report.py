@@ -55,7 +55,7 @@ class FileReport(Listener):
         now = time.monotonic()
         self._due = now + self._interval
         done = self._counts.total()
-        line = f"{done:,} records done"
+        line = f"{self._read:,} records read, {done:,} done"
         # Replies that wait for a parent are read, but not yet done.
         if share := (self._feed.share_read(self._number) or 0) * done / self._read:
             minutes, seconds = divmod(round((now - self._started) * (1 - share) / share), 60)

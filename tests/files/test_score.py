@@ -91,7 +91,7 @@ def test_text_and_explanations_come_only_when_asked_for(command, saved):
 
 def test_progress_reaches_a_log(command, saved, monkeypatch):
     monkeypatch.setattr(file_report, "_LOG_SECONDS", -1)
-    assert "3 records done, 100%" in command("score", saved("a.jsonl", THREAD)).stderr
+    assert "3 records read, 3 done, 100%" in command("score", saved("a.jsonl", THREAD)).stderr
 
 
 @pytest.mark.parametrize(
