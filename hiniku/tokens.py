@@ -26,6 +26,7 @@ class Vocabulary(msgspec.Struct, frozen=True):
     last: tuple[int, ...] = ()
     comment_end: int = 0
     """Parts the comments of a chain; the paper's <END>."""
+    lower_before_mecab: bool = False
 
 
 class WordSplitter:
@@ -65,6 +66,8 @@ class TextTokenizer:
 
     def whole(self, texts: Sequence[str]) -> list[list[int]]:
         """All ids of each text, with no special tokens."""
+        if self.vocabulary.lower_before_mecab:
+            texts = ["".join(map(str.lower, text)) for text in texts]  # by letter, as transformers
         if self._split_words:
             texts = [self._split_words(text) for text in texts]
         return [e.ids for e in self.model.encode_batch_fast(texts, add_special_tokens=False)]

@@ -1,89 +1,52 @@
-"""Start a model from its base: a Hiniku model, or any BERT-like one."""
+"""Start a model from its base: a Hiniku model, any BERT-like one, or the training texts."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import msgspec
+import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from hiniku.bundle import MANIFEST_FILE
-from hiniku.bundle_address import open_bundle
+from hiniku.bundle_address import is_bundle, open_bundle
 from hiniku.cleaning import clean
 from hiniku.errors import HinikuError
-from hiniku.reading import Reader, Reading
-from hiniku.tokens import TextTokenizer, Vocabulary
+from hiniku.identities import Identities
+from hiniku.passages import Passage, lineage
+from hiniku.reading import Reader
+from hiniku.tokens import TextTokenizer
 from hiniku_training.architectures import ARCHITECTURES
 from hiniku_training.architectures.base import Blueprint
 from hiniku_training.architectures.encoder import encoder_of
+from hiniku_training.author_vectors import build_author_tables
 from hiniku_training.checkpoint import Checkpoint
-from hiniku_training.examples import Example
 from hiniku_training.judges import checkpoint_id, is_checkpoint
+from hiniku_training.limits import choose_limits, within_positions
+from hiniku_training.origin import Origin
+from hiniku_training.pretrained import Pretrained, load_pretrained, positions
 from hiniku_training.pruning import prune
 from hiniku_training.recovery import recover
-from hiniku_training.settings import Settings
+from hiniku_training.settings import Architecture, Settings
+from hiniku_training.word_vectors import word_tokenizer, word_vectors
+
+Weights = dict[str, Tensor]
 
 
-def base_tokenizer(base: str) -> TextTokenizer:
-    """The base's tokenizer, in the form that a bundle runs without transformers."""
-    tokenizer = AutoTokenizer.from_pretrained(base)
-    model = tokenizer.backend_tokenizer
-    model.no_padding()
-    pair = model.encode("a", "a")
-    text_positions = [at for at, special in enumerate(pair.special_tokens_mask) if not special]
-    start, end = text_positions[0], text_positions[-1] + 1
-    between = [pair.ids[at] for at in range(start, end) if at not in text_positions]
-    vocabulary = Vocabulary(
-        "tokenizer.json",
-        first=tuple(pair.ids[:start]),
-        between=tuple(between),
-        last=tuple(pair.ids[end:]),
-        comment_end=tokenizer.sep_token_id,
-    )
-    return TextTokenizer(vocabulary, model)
+@dataclass(frozen=True)
+class Base:
+    """What runs start from. Starting one leaves it unchanged."""
+
+    architecture: Architecture
+    origin: Origin
+    encoder: Pretrained | None = None
+    parent: Checkpoint | None = None
+    """A Hiniku model of the same build, to go on from as a whole."""
 
 
-class Pretrained(NamedTuple):
-    """An encoder to start from."""
-
-    config: dict[str, Any]
-    weights: dict[str, Tensor]
-    pieces: TextTokenizer
-
-
-def _from_hub(settings: Settings) -> Pretrained:
-    try:
-        config = AutoConfig.from_pretrained(settings.base)
-        if settings.layers:
-            config.num_hidden_layers = min(settings.layers, config.num_hidden_layers)
-        weights = AutoModel.from_pretrained(settings.base, config=config).state_dict()
-        pieces = base_tokenizer(settings.base)
-    except (OSError, ValueError) as error:
-        raise HinikuError(
-            f"cannot load the base {settings.base!r}: give a Hiniku model, or a BERT-like "
-            f"model's name or folder ({str(error).splitlines()[0]})"
-        ) from error
-    described = {k: v for k, v in config.to_diff_dict().items() if not k.startswith("_")}
-    encoder = {name: weight for name, weight in weights.items() if not name.startswith("pooler.")}
-    return Pretrained(described, encoder, pieces)
-
-
-def _from_parent(parent: Checkpoint, settings: Settings) -> Pretrained:
-    encoder = encoder_of(parent.model)
-    if encoder is None:
-        raise HinikuError(f"the base {settings.base} has no encoder to build another model on")
-    config = dict(parent.model.blueprint.encoder)
-    if settings.layers:
-        config["num_hidden_layers"] = min(settings.layers, config["num_hidden_layers"])
-    return Pretrained(config, encoder.transformer.state_dict(), parent.reader.pieces)
-
-
-def _parent(base: str) -> Checkpoint | None:
-    """The Hiniku model that `base` names, if it names one."""
+def _hiniku_model(base: str) -> Checkpoint | None:
     if is_checkpoint(base):
         parent, name = Checkpoint.load(Path(base)), checkpoint_id(Path(base))
-    elif base == "default" or "://" in base or Path(base, MANIFEST_FILE).is_file():
+    elif is_bundle(base):
         bundle = open_bundle(base)
         parent, name = recover(bundle), bundle.model_id
     else:
@@ -92,57 +55,107 @@ def _parent(base: str) -> Checkpoint | None:
     return parent
 
 
-def _pruned(base: Pretrained, examples: Sequence[Example], size: int) -> Pretrained:
-    texts = [clean(text) for e in examples for text in (e.passage.text, *e.passage.chain[-1:])]
+def _encoder_in(parent: Checkpoint) -> Pretrained | None:
+    encoder = encoder_of(parent.model)
+    if encoder is None:
+        return None
+    config = parent.model.blueprint.encoder
+    return Pretrained(config, encoder.transformer.state_dict(), parent.reader.pieces)
+
+
+def open_base(settings: Settings) -> Base:
+    """Load the base, or refuse it. This needs no data, so it comes first."""
+    parent = _hiniku_model(settings.base)
+    parents_build = parent.model.blueprint.architecture if parent else None
+    architecture = settings.architecture or parents_build or "flow"
+    encoder = _encoder_in(parent) if parent else None
+    reshaped = encoder is not None and bool(settings.layers or settings.vocabulary_size)
+    if parent and architecture == parents_build and not reshaped:
+        return Base(architecture, parent.origin, encoder, parent)
+    if ARCHITECTURES[architecture].target_input is None:
+        return Base(architecture, Origin())
+    if parent is None:
+        origin, encoder = Origin(base=settings.base), load_pretrained(settings.base)
+    elif encoder:
+        origin = msgspec.structs.replace(parent.origin, rehearsal=[])
+    else:
+        raise HinikuError(
+            f"the base {settings.base} is a {parents_build} model and has no encoder to build "
+            f"{architecture} on: choose another --base"
+        )
+    return Base(architecture, origin, encoder.first_layers(settings.layers))
+
+
+def _pruned(base: Pretrained, passages: Sequence[Passage], size: int) -> Pretrained:
+    texts = [clean(text) for p in passages for text in (p.text, *p.chain[-1:])]
     table = next(name for name in base.weights if name.endswith("word_embeddings.weight"))
     pieces, rows = prune(base.pieces, base.weights[table], texts, size)
     return Pretrained(base.config | {"vocab_size": len(rows)}, base.weights | {table: rows}, pieces)
 
 
-def _reading(settings: Settings, pieces: Vocabulary | None) -> Reading:
-    architecture = ARCHITECTURES[settings.architecture]
-    reads_context = architecture.reads_context and settings.context == "full"
-    return Reading(
-        layout=architecture.layout,
-        post_tokens=settings.post_tokens,
-        chain_tokens=settings.chain_tokens,
-        topic_tokens=settings.topic_tokens,
-        max_ancestors=settings.max_ancestors if reads_context else 0,
-        reads_topic=reads_context,
-        chain_budget=settings.chain_budget,
-        pieces=pieces,
+def _words(
+    base: Base, passages: Sequence[Passage], seed: int
+) -> tuple[TextTokenizer | None, Weights]:
+    if not ARCHITECTURES[base.architecture].reads_words:
+        return None, {}
+    if base.parent:
+        return base.parent.reader.words, {}
+    texts = list(dict.fromkeys(clean(text) for p in passages for text in (p.text, *lineage(p))))
+    words = word_tokenizer(texts)
+    return words, {"cnn.vectors.weight": torch.from_numpy(word_vectors(words, texts, seed))}
+
+
+def _authors(
+    base: Base, passages: Sequence[Passage], settings: Settings
+) -> tuple[Identities | None, Weights]:
+    if settings.author_vectors is None and base.parent:
+        return base.parent.reader.identities, {}
+    if not settings.author_vectors:
+        return None, {}
+    tables = build_author_tables(passages, settings.seed)
+    return tables.identities, {
+        f"identities.{name}.table.weight": nn.functional.pad(torch.tensor(vectors), (0, 0, 1, 0))
+        for name, vectors in (("authors", tables.authors), ("communities", tables.communities))
+    }
+
+
+def _inherited(base: Base, encoder: Pretrained | None, settings: Settings) -> Weights:
+    if base.parent:
+        # Weights that were learned for the parent's author vectors mean nothing for new ones.
+        kept = settings.author_vectors is None
+        weights = base.parent.model.state_dict().items()
+        return {name: w for name, w in weights if kept or not name.startswith("identities.")}
+    return {f"encoder.transformer.{k}": w for k, w in encoder.weights.items()} if encoder else {}
+
+
+def start_model(base: Base, settings: Settings, passages: Sequence[Passage]) -> Checkpoint:
+    """A copy of the base's Hiniku model, or a fresh head on its encoder."""
+    kind, parent, encoder = ARCHITECTURES[base.architecture], base.parent, base.encoder
+    if encoder and settings.vocabulary_size:
+        encoder = _pruned(encoder, passages, settings.vocabulary_size)
+    words, word_weights = _words(base, passages, settings.seed)
+    identities, author_weights = _authors(base, passages, settings)
+    pieces = encoder.pieces if encoder else None
+    reading = msgspec.structs.replace(
+        choose_limits(kind, settings, parent.reader.reading if parent else None),
+        pieces=pieces.vocabulary if pieces else None,
+        words=words.vocabulary if words else None,
+        identities=identities is not None,
     )
-
-
-def _fresh(settings: Settings, base: Pretrained, examples: Sequence[Example]) -> Checkpoint:
-    if settings.vocabulary_size:
-        base = _pruned(base, examples, settings.vocabulary_size)
-    reading = _reading(settings, base.pieces.vocabulary)
-    blueprint = Blueprint(architecture=settings.architecture, reading=reading, encoder=base.config)
-    model = ARCHITECTURES[settings.architecture](blueprint)
-    if encoder := encoder_of(model):
-        encoder.transformer.load_state_dict(
-            {name: base.weights[name] for name in encoder.transformer.state_dict()}
-        )
-    return Checkpoint(model, Reader(reading, [base.pieces]))
-
-
-def start_model(settings: Settings, examples: Sequence[Example]) -> Checkpoint:
-    """Go on from a Hiniku model of the same build; else put a fresh head on the base's encoder."""
-    parent = _parent(settings.base)
-    if parent is None:
-        checkpoint = _fresh(settings, _from_hub(settings), examples)
-        checkpoint.origin.base = settings.base
-    elif parent.model.blueprint.architecture == settings.architecture and not (
-        settings.layers or settings.vocabulary_size
-    ):
-        checkpoint = parent
-        reading = _reading(settings, parent.reader.reading.pieces)
-        checkpoint.reader.reading = checkpoint.model.blueprint.reading = reading
-    else:
-        checkpoint = _fresh(settings, _from_parent(parent, settings), examples)
-        checkpoint.origin = msgspec.structs.replace(parent.origin, rehearsal=[])
-    for module in checkpoint.model.modules():
+    blueprint = Blueprint(
+        architecture=base.architecture,
+        reading=within_positions(reading, positions(encoder.config)) if encoder else reading,
+        encoder=encoder.config if encoder else {},
+        words=words.model.get_vocab_size() if words else 0,
+        authors=len(identities.authors) if identities else 0,
+        communities=len(identities.communities) if identities else 0,
+    )
+    torch.manual_seed(settings.seed)
+    model = kind(blueprint)
+    weights = _inherited(base, encoder, settings) | word_weights | author_weights
+    model.load_state_dict(weights, strict=False)  # the rest starts at random
+    for module in model.modules():
         if isinstance(module, nn.Dropout):
             module.p = settings.dropout
-    return checkpoint
+    reader = Reader(blueprint.reading, list(filter(None, (pieces, words))), identities)
+    return Checkpoint(model, reader, dict(parent.calibration) if parent else {}, base.origin)

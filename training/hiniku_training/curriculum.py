@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from hiniku.errors import HinikuError
 from hiniku.passages import Passage
 from hiniku.reading import Row, row_length
 from hiniku_training.checkpoint import Checkpoint
@@ -23,6 +24,7 @@ class Lesson(NamedTuple):
     row: Row
     label: float
     weight: float
+    text: str
 
 
 class Portion(NamedTuple):
@@ -50,9 +52,18 @@ def _thin_context(passage: Passage, dropout: float, rng: random.Random) -> Passa
     return passage
 
 
+def _thin_identity(passage: Passage, dropout: float, rng: random.Random) -> Passage:
+    """Hide some authors and communities, so that the vectors for unknown ones are learned."""
+    hidden = {name: None for name in ("author", "community") if rng.random() < dropout}
+    return msgspec.structs.replace(passage, **hidden)
+
+
 def lessons_of(examples: Sequence[Example], checkpoint: Checkpoint) -> list[Lesson]:
     rows = checkpoint.rows([example.passage for example in examples])
-    return [Lesson(row, e.label or 0, e.weight) for row, e in zip(rows, examples, strict=True)]
+    return [
+        Lesson(row, example.label or 0, example.weight, example.passage.text)
+        for row, example in zip(rows, examples, strict=True)
+    ]
 
 
 def _group_by_length(lessons: list[Lesson], batch_size: int, rng: random.Random) -> list[Lesson]:
@@ -78,10 +89,14 @@ def plan(portions: Sequence[Portion], checkpoint: Checkpoint, settings: Settings
         order = _passes(len(examples), repeat * epochs, rng)
         for step, index in enumerate(order):
             passage = _thin_context(examples[index].passage, settings.context_dropout, rng)
+            if checkpoint.reader.identities:
+                passage = _thin_identity(passage, settings.context_dropout, rng)
             shown = msgspec.structs.replace(examples[index], passage=passage)
             timed.append(((step + rng.random()) / len(order), shown))
+    if not timed:
+        raise HinikuError(f"{epochs} epochs come to less than one row: give more --epochs")
     timed.sort(key=lambda item: item[0])
     lessons = lessons_of([example for _, example in timed], checkpoint)
-    if settings.architecture == "flow":  # it groups the texts within each batch instead
+    if checkpoint.model.layout == "flow":  # it groups the texts within each batch instead
         return lessons
     return _group_by_length(lessons, settings.batch_size, rng)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hiniku.cleaning import clean
 from hiniku.errors import HinikuError
+from hiniku.passages import Passage
 from hiniku_training.curriculum import Portion
 from hiniku_training.examples import Example, read_examples
-from hiniku_training.origin import data_hash as data_hash
 from hiniku_training.settings import Settings, Source
 from hiniku_training.splits import cut, has_both_classes, hold_out
 from hiniku_training.teaching import teach, teacher_scores
@@ -21,15 +21,19 @@ class Mix:
     portions: list[Portion]
     dev: list[Example]
     test: list[Example]
+    passages: list[Passage]
+    """What vocabularies and vectors are built from: the training files, less held-out labels."""
 
     @property
     def train(self) -> list[Example]:
         return [example for portion in self.portions for example in portion.examples]
 
 
-def read_source(source: Source, settings: Settings) -> list[Example]:
-    """The rows that have text to judge."""
-    rows = read_examples(Path(source.path))
+def read_source(source: Source, settings: Settings, *, mapped: bool = False) -> list[Example]:
+    """The rows that have text to judge. Only `mapped` files take the run's shape and fields."""
+    shape, fields = (settings.shape, settings.fields) if mapped else ("native", None)
+    encoding = settings.encoding if mapped else "utf-8"
+    rows = read_examples(Path(source.path), shape=shape, fields=fields, encoding=encoding)
     examples = [example for example in rows[: source.limit] if clean(example.passage.text)]
     if not examples:
         raise HinikuError(f"{source.path} has no row with text")
@@ -66,18 +70,12 @@ def _balance(examples: Sequence[Example]) -> None:
             example.weight = 0.5 / (share if example.label else 1 - share)
 
 
-def _label(parts: list[list[Example]], settings: Settings) -> None:
-    for source, examples in zip(settings.data, parts, strict=True):
-        if teacher := _teacher_of(source, settings):
-            teach(examples, teacher_scores(teacher, examples), settings.teacher_weight)
-        examples[:] = [example for example in examples if example.label is not None]
-
-
 def read_mix(settings: Settings) -> Mix:
-    """Rows that end up with no label, from the file or a teacher, are left out."""
-    parts = [read_source(source, settings) for source in settings.data]
+    """The rows as the files label them."""
+    parts = [read_source(source, settings, mapped=True) for source in settings.data]
     _check_labels(parts, settings)
-    dev = [e for s in settings.dev for e in read_source(s, settings) if e.label is not None]
+    dev = [e for s in settings.dev for e in read_source(s, settings, mapped=True)]
+    dev = [example for example in dev if example.label is not None]
     test: list[Example] = []
     labelled = [example for examples in parts for example in examples if example.label is not None]
     if settings.dev:
@@ -89,15 +87,22 @@ def read_mix(settings: Settings) -> Mix:
     parts = [[e for e in examples if clean(e.passage.text) not in held_out] for examples in parts]
     if not any(parts):
         raise HinikuError("every training text is also a dev or test text: give other --dev rows")
+    if settings.dev and not has_both_classes(dev):
+        raise HinikuError("the dev rows need both sarcastic and sincere labels")
     for examples in (*parts, dev):
         _balance(examples)
-    _label(parts, settings)
-    if not dev and not labelled:  # the teacher's verdicts are all there is to go by
-        _, dev, test = hold_out([example for examples in parts for example in examples])
-        taken = set(map(id, dev + test))
-        parts = [
-            [example for example in examples if id(example) not in taken] for examples in parts
-        ]
-    if not has_both_classes(dev):
-        raise HinikuError("the dev rows need both sarcastic and sincere labels")
-    return Mix([Portion(p, s.repeat) for p, s in zip(parts, settings.data, strict=True)], dev, test)
+    portions = [Portion(part, s.repeat) for part, s in zip(parts, settings.data, strict=True)]
+    return Mix(portions, dev, test, [example.passage for part in parts for example in part])
+
+
+def consult_teachers(mix: Mix, settings: Settings) -> None:
+    """Blend in the teachers' scores. Rows that still have no label are left out."""
+    for source, (examples, _) in zip(settings.data, mix.portions, strict=True):
+        if teacher := _teacher_of(source, settings):
+            teach(examples, teacher_scores(teacher, examples), settings.teacher_weight)
+        examples[:] = [example for example in examples if example.label is not None]
+    if not mix.dev:  # the teacher's verdicts are all there is to go by
+        _, mix.dev, mix.test = hold_out(mix.train)
+        taken = set(map(id, mix.dev + mix.test))
+        for examples, _ in mix.portions:
+            examples[:] = [example for example in examples if id(example) not in taken]

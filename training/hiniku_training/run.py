@@ -1,6 +1,7 @@
 """Train a model: from settings to a checkpoint folder."""
 
 import random
+import shutil
 import time
 from collections.abc import Sequence
 from os import PathLike
@@ -10,29 +11,27 @@ from typing import Any
 import msgspec
 import numpy as np
 from accelerate import PartialState
-from transformers import logging, set_seed
+from transformers import logging
 
 from hiniku.cleaning import clean
 from hiniku.errors import HinikuError
 from hiniku.language import language_of
-from hiniku.reading import row_length
-from hiniku_training.bases import start_model
 from hiniku_training.calibrating import calibrate
 from hiniku_training.checkpoint import Checkpoint
-from hiniku_training.curriculum import lessons_of, plan
 from hiniku_training.examples import Example
 from hiniku_training.hardware import device
 from hiniku_training.judges import CheckpointJudge, checkpoint_id, is_checkpoint
-from hiniku_training.loop import Objective, fit
+from hiniku_training.learning import Learned, Learner
 from hiniku_training.measures import Estimate, estimate
 from hiniku_training.metrics_file import METRICS_FILE, write_metrics
-from hiniku_training.mix import Mix, data_hash, read_mix, read_source
-from hiniku_training.origin import Origin, SourceNote, fingerprint
-from hiniku_training.rehearsal import rehearsal_portion
+from hiniku_training.mix import Mix, consult_teachers, read_mix, read_source
+from hiniku_training.origin import Origin, SourceNote, data_hash, fingerprint
 from hiniku_training.settings import Settings, settings_from
 from hiniku_training.splits import has_both_classes
 
 RUN_FILE = "run.json"
+TEST_FILE = "test.jsonl"
+STEPS_FOLDER = "steps"
 _EXPORT_SAMPLES = 400
 _REHEARSAL_TEXTS = 1500
 
@@ -49,22 +48,28 @@ class Training(msgspec.Struct, kw_only=True):
     before: dict[str, Estimate] | None
     """The parent model's figures."""
     after: dict[str, Estimate] | None
+    picked_share: float | None = None
+    """The share of the training posts' tokens that augmentation put noise on."""
     seconds: float
 
 
-def _claim(out: Path, settings: Settings, hash_of_data: str) -> None:
-    """Make `out` this run's folder, unless it holds anything else."""
-    identity = msgspec.json.format(
-        msgspec.json.encode({"data": hash_of_data, "settings": settings})
-    )
+def _check_folder(out: Path, **identity: Any) -> None:
+    """Refuse a folder that holds anything but a run with this part of its identity."""
     marker = out / RUN_FILE
-    if marker.is_file() and marker.read_bytes() == identity:
-        return
+    if marker.is_file():
+        saved = msgspec.json.decode(marker.read_bytes() or b"{}")
+        if saved | msgspec.json.decode(msgspec.json.encode(identity)) == saved:
+            return
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         holds = "a run with other data or settings" if marker.is_file() else "other files"
         raise HinikuError(f"{out} already holds {holds}: choose another --out, or delete it")
-    out.mkdir(parents=True, exist_ok=True)
-    marker.write_bytes(identity)
+
+
+def _claim(out: Path, **identity: Any) -> None:
+    _check_folder(out, **identity)
+    if not (out / RUN_FILE).is_file():
+        out.mkdir(parents=True, exist_ok=True)
+        (out / RUN_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(identity)))
 
 
 def _figures(checkpoint: Checkpoint, examples: Sequence[Example]) -> dict[str, Estimate] | None:
@@ -84,12 +89,17 @@ def _recalibrate(checkpoint: Checkpoint, dev: Sequence[Example]) -> None:
     )
 
 
-def _origin(inherited: Origin, settings: Settings, mix: Mix, hash_of_data: str) -> Origin:
+def _origin(learned: Learned, settings: Settings, mix: Mix, hash_of_data: str) -> Origin:
+    inherited = learned.checkpoint.origin
     notes = {note.name: note for note in inherited.sources}
     for source, portion in zip(settings.data, mix.portions, strict=True):
         name = Path(source.path).name
         notes[name] = SourceNote(name, len(portion.examples), source.credit)
-    seen = [fingerprint(e.passage) for e in mix.train + mix.dev] if settings.remember_rows else []
+    if learned.added:
+        name = f"{Path(settings.generated or '').name}, with as many sincere rows"
+        notes[name] = SourceNote(name, len(learned.added), "Its sarcastic rows are model-written")
+    rows = mix.train + mix.dev + learned.added
+    seen = [fingerprint(example.passage) for example in rows] if settings.remember_rows else []
     texts = [e.passage for source in settings.rehearsal for e in read_source(source, settings)]
     rehearsal = random.Random(0).sample(texts, min(len(texts), _REHEARSAL_TEXTS))
     return msgspec.structs.replace(
@@ -103,37 +113,41 @@ def _origin(inherited: Origin, settings: Settings, mix: Mix, hash_of_data: str) 
     )
 
 
-def _learn(checkpoint: Checkpoint, settings: Settings, mix: Mix, out: Path) -> None:
-    portions = list(mix.portions)
-    if checkpoint.origin.rehearsal and not settings.rehearsal:
-        portions.append(rehearsal_portion(checkpoint, len(mix.train)))
-    lessons = plan(portions, checkpoint, settings)
-    dev = sorted(lessons_of(mix.dev, checkpoint), key=lambda lesson: row_length(lesson.row))
-    fit(Objective(checkpoint.model), lessons, dev, settings, out)
+def _write_rows(examples: Sequence[Example], path: Path) -> None:
+    rows = [{"id": e.id, **msgspec.structs.asdict(e.passage), "label": e.label} for e in examples]
+    path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
 
 
 def run_training(settings: Settings, out: Path) -> Training:
     """Train, or resume the run that stopped in `out`, or return its result if it finished."""
     started = time.monotonic()
     logging.set_verbosity_error()
+    _check_folder(out, settings=settings)
+    if settings.generated and settings.augment != "generated":
+        raise HinikuError("--generated would go unused: add --augment generated, or leave it out")
+    learner = Learner()
+    learner.check(settings)
     mix = read_mix(settings)
+    checkpoint = learner.start(settings, mix)
+    consult_teachers(mix, settings)  # slow, so it comes after all that can be refused
     hash_of_data = data_hash(mix.train + mix.dev + mix.test)
-    set_seed(settings.seed)
-    checkpoint = start_model(settings, mix.train)
     processes = PartialState(cpu=device().type == "cpu")
+    processes.wait_for_everyone()
     with processes.main_process_first():
-        _claim(out, settings, hash_of_data)
+        _claim(out, data=hash_of_data, base=checkpoint.origin.parent, settings=settings)
     if is_checkpoint(out) and (out / METRICS_FILE).is_file():
         return msgspec.json.decode((out / METRICS_FILE).read_bytes(), type=Training)
 
     measured = mix.test or mix.dev
     before = _figures(checkpoint, measured) if checkpoint.calibration else None
-    _learn(checkpoint, settings, mix, out)
+    learned = learner.learn(checkpoint, settings, mix, out / STEPS_FOLDER)
     _recalibrate(checkpoint, mix.dev)
-    checkpoint.origin = _origin(checkpoint.origin, settings, mix, hash_of_data)
+    checkpoint.origin = _origin(learned, settings, mix, hash_of_data)
     pool = [example.passage for example in mix.train] + checkpoint.origin.rehearsal
     checkpoint.samples = random.Random(0).sample(pool, min(len(pool), _EXPORT_SAMPLES))
     if processes.is_main_process:
+        if mix.test:
+            _write_rows(mix.test, out / TEST_FILE)
         checkpoint.save(out)
     processes.wait_for_everyone()
     training = Training(
@@ -144,10 +158,12 @@ def run_training(settings: Settings, out: Path) -> Training:
         measured_on="test" if mix.test else "dev",
         before=before,
         after=_figures(checkpoint, measured),
+        picked_share=learned.picked_share,
         seconds=round(time.monotonic() - started, 1),
     )
     if processes.is_main_process:
         write_metrics(training, out / METRICS_FILE)
+        shutil.rmtree(out / STEPS_FOLDER)
     return training
 
 

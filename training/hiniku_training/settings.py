@@ -11,6 +11,10 @@ from hiniku.errors import HinikuError
 
 Architecture = Literal["flow", "bert", "cascade", "cnn", "sbert", "mtdnn"]
 Context = Literal["full", "none"]
+Augment = Literal["none", "attention", "vda", "random", "generated"]
+Noise = Literal["logits", "probabilities"]
+Pick = Literal["share", "deviation"]
+NOISY = ("attention", "vda", "random")
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
@@ -33,7 +37,30 @@ class Source(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """Its makers and licence, for the model card."""
 
 
-class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class Augmentation(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """The settings that only augmentation reads."""
+
+    augment: Augment = "none"
+    attention_layers: str = "top"
+    """Whose attention picks the tokens: "top", "9", "4-8" or "7,9,12"."""
+    pick: Pick = "share"
+    """The least attended `noise_share`, or the paper's rule: mean − deviation and below."""
+    noise_share: Share = 0.3
+    noise: Noise = "logits"
+    """What the noise is added to. The paper's letter is "probabilities"."""
+    noise_scale: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
+    """Its standard deviation: by default 1 on logits, and 0.05 on probabilities."""
+    language_model: str | None = None
+    """A masked language model with the base's vocabulary; by default the base itself."""
+    generated: str | None = None
+    """A file of model-written sarcastic posts."""
+    generated_rows: Positive | None = None
+    """How many of them to add; by default as many as the data has sarcastic rows."""
+    extra_negatives: str | None = None
+    """A file to draw as many sincere posts from; by default the `generated` file."""
+
+
+class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     """A run. The defaults suit fine-tuning on a few hundred to a few thousand rows."""
 
     data: Annotated[list[Source], msgspec.Meta(min_length=1)]
@@ -41,7 +68,8 @@ class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """For early stopping and calibration. Without it, rows of `data` are held out."""
     base: str = "default"
     """A Hiniku bundle or checkpoint to go on from, or a BERT-like model's name or folder."""
-    architecture: Architecture = "flow"
+    architecture: Architecture | None = None
+    """By default a Hiniku base's own, else "flow"."""
     shape: str = "native"
     fields: dict[str, str] = {}
     encoding: str = "utf-8"
@@ -56,12 +84,14 @@ class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     remember_rows: bool = True
     """Keep a hash of each training text, so that a gate can leave those rows out."""
 
-    context: Context = "full"
-    chain_budget: ChainBudget = "start"
-    post_tokens: Positive = 64
-    chain_tokens: Positive = 64
-    topic_tokens: Positive = 32
-    max_ancestors: Positive = 3
+    context: Context | None = None
+    chain_budget: ChainBudget | None = None
+    post_tokens: Positive | None = None
+    chain_tokens: Positive | None = None
+    topic_tokens: Positive | None = None
+    max_ancestors: Positive | None = None
+    author_vectors: bool | None = None
+    """Each of these is by default as in a Hiniku base, else as the architecture has it."""
     context_dropout: Share = 0.2
     """The share of examples that are shown without context."""
 
@@ -80,17 +110,23 @@ class Settings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """For pretrained weights."""
     head_learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-4
     """For weights that start at random."""
+    ngram_decay: Annotated[float, msgspec.Meta(ge=0)] = 0
+    """The weight decay of flow's n-gram weights."""
     evaluations: Positive = 8
     """How many times to score the dev rows and write a checkpoint."""
     patience: Annotated[int, msgspec.Meta(ge=0)] = 3
     """Stop after this many evaluations without a better dev AUC, and keep the best; 0 never."""
-    seed: int = 0
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
     report_to: list[str] = []
 
     teacher: str | None = None
     """A checkpoint, a bundle, or a file of scores by example id."""
     teacher_weight: Share = 0.7
     """The teacher's part of the target, where a row also has a label."""
+
+
+def without_augmentation(settings: Settings) -> Settings:
+    return msgspec.structs.replace(settings, **msgspec.structs.asdict(Augmentation()))
 
 
 def settings_from(values: Mapping[str, Any]) -> Settings:
@@ -101,6 +137,9 @@ def settings_from(values: Mapping[str, Any]) -> Settings:
             {"path": fspath(source)} if isinstance(source, str | PathLike) else source
             for source in plain[key]
         ]
+    layers = plain.get("attention_layers")
+    if isinstance(layers, int | list | tuple):
+        plain["attention_layers"] = str(layers).strip("[](,)")
     try:
         return msgspec.convert(plain, Settings, strict=False)
     except msgspec.ValidationError as error:

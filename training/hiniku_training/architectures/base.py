@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from hiniku.reading import Layout, Reading, Row, stack
+from hiniku_training.architectures.authors import AuthorVectors
 from hiniku_training.settings import Architecture
 
 Batch = dict[str, Tensor]
@@ -20,6 +21,10 @@ class Blueprint(msgspec.Struct, kw_only=True):
     reading: Reading
     encoder: dict[str, Any] = {}
     """The transformers configuration, for architectures that have an encoder."""
+    words: int = 0
+    authors: int = 0
+    communities: int = 0
+    """How many of each the model knows."""
 
 
 class SarcasmModel(nn.Module):
@@ -30,10 +35,15 @@ class SarcasmModel(nn.Module):
 
     layout: ClassVar[Layout]
     reads_context: ClassVar[bool] = True
+    reads_words: ClassVar[bool] = False
+    target_input: ClassVar[str | None] = None
+    """The encoder's input that ends with the post; None without an encoder."""
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
+        sizes = (blueprint.authors, blueprint.communities)
+        self.identities = AuthorVectors(*sizes) if blueprint.reading.identities else None
 
     def add_output(self, features: int) -> None:
         self.output = nn.Sequential(nn.Dropout(), nn.Linear(features, 1))
@@ -48,6 +58,9 @@ class SarcasmModel(nn.Module):
     def decide(self, features: Tensor, batch: Batch) -> Tensor:
         """One logit for each passage. Steps are averaged as probabilities."""
         logits: Tensor = self.output(features).squeeze(-1).float()
+        if self.identities is not None:
+            share = self.identities(batch["author_row"], batch["community_row"])
+            logits = logits + (share.squeeze(1) if logits.dim() == 1 else share)
         if logits.dim() == 1:
             return logits
         log_sigmoid = nn.functional.logsigmoid

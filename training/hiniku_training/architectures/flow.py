@@ -12,6 +12,7 @@ from hiniku_training.architectures.encoder import Encoder
 
 HEAD_WIDTH = 256
 NGRAM_BUCKETS = 1_048_573
+_NGRAM_DROPOUT = 0.5
 _HASH_STEP = 40_009
 _TOKENS_AT_ONCE = 2048
 
@@ -30,13 +31,15 @@ class NgramBag(nn.Module):
             hashes = torch.fmod((hashes[:, :-1] + 1) * _HASH_STEP + ids[:, start:], NGRAM_BUCKETS)
             total = total + (self.table(hashes).squeeze(2) * mask[:, start:]).sum(1)
         weights: Tensor = (total / mask.sum(1).float().sqrt()).unsqueeze(1)
-        return weights
+        # Without this, the bag learns first and leaves the encoder little to learn.
+        return nn.functional.dropout(weights, _NGRAM_DROPOUT, self.training)
 
 
 class Flow(SarcasmModel):
     """A text's vector is its mean token state, followed by its n-gram weight."""
 
     layout = "flow"
+    target_input = "text0"
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
@@ -82,23 +85,24 @@ class Flow(SarcasmModel):
         others = [{k: v for k, v in row.items() if not k.startswith("text")} for row in rows]
         return super().collate(others) | {k: torch.from_numpy(v) for k, v in arrays.items()}
 
-    def _encode_by_length(self, ids: Tensor, mask: Tensor) -> Tensor:
+    def _encode_by_length(self, ids: Tensor, mask: Tensor, noise: Tensor | None) -> Tensor:
         """As `encode`, with little padding."""
         lengths = mask.sum(1).tolist()
         groups = length_batches(lengths, _TOKENS_AT_ONCE)
         masks = [mask[group, : lengths[group[0]]] for group in groups]
         # One lookup for all groups, because each makes a gradient as large as the whole table.
         flat = torch.cat([ids[group, : lengths[group[0]]].flatten() for group in groups])
-        embedded = self.encoder.embed(flat).split([part.numel() for part in masks])
+        embedded = self.encoder.embed(flat, noise).split([part.numel() for part in masks])
         means = [
             self.encoder.mean(embeddings.view(*part.shape, -1), part)
             for embeddings, part in zip(embedded, masks, strict=True)
         ]
         order = torch.tensor([index for group in groups for index in group], device=ids.device)
-        return torch.cat([torch.cat(means)[order.argsort()], self.ngrams(ids, mask)], 1)
+        phrases = self.ngrams(self.encoder.tokens(ids), mask)
+        return torch.cat([torch.cat(means)[order.argsort()], phrases], 1)
 
     def forward(self, batch: Batch) -> Tensor:
-        vectors = self._encode_by_length(batch["text_ids"], batch["text_mask"])
+        vectors = self._encode_by_length(batch["text_ids"], batch["text_mask"], batch.get("noise"))
         paths = batch["paths"]
         texts = nn.functional.pad(vectors, (0, 0, 1, 0))[paths]
         earlier = texts[:, 2:].sum(1) / (paths[:, 2:] > 0).sum(1, keepdim=True).clamp(min=1)

@@ -39,6 +39,7 @@ class AnswerModule(nn.Module):
 
 class MtDnn(SarcasmModel):
     layout = "pair"
+    target_input = "pair_ids"
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
@@ -48,6 +49,7 @@ class MtDnn(SarcasmModel):
 
     def features(self, batch: Batch) -> Tensor:
         mask, segments = batch["pair_mask"], batch["pair_segments"]
-        states = self.encoder(self.encoder.embed(batch["pair_ids"]), mask, segments)
+        embeddings = self.encoder.embed(batch["pair_ids"], batch.get("noise"))
+        states = self.encoder(embeddings, mask, segments)
         steps: Tensor = self.answer(states, mask - segments > 0, segments > 0)
         return steps

@@ -1,0 +1,1 @@
+"""Nakai, Miyamoto and Utsumi's augmentation, and the methods that they compare it with."""
