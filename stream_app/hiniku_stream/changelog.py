@@ -31,6 +31,11 @@ _MARK_KEY = b"\xff"  # no UTF-8 text starts so
 _PREFIX = _PARTITION.size
 
 
+def stamp(now: float) -> bytes:
+    """What each value starts with. Stamps sort as their times do."""
+    return _WRITTEN_AT.pack(int(now))
+
+
 def split_key(stored_key: bytes) -> tuple[int, bytes]:
     return _PARTITION.unpack_from(stored_key)[0], stored_key[_PREFIX:]
 
@@ -57,10 +62,8 @@ class Changelog:
         self.set_time(time.time())
 
     def set_time(self, now: float) -> None:
-        self._stamp = _WRITTEN_AT.pack(int(now))
-        self._oldest_stamp = _WRITTEN_AT.pack(
-            int(max(0, now - self._expiry)) if self._expiry else 0
-        )
+        self._stamp = stamp(now)
+        self._oldest_stamp = stamp(max(0, now - self._expiry) if self._expiry else 0)
 
     def get(self, key: bytes) -> bytes | None:
         for changes in self._unsaved:

@@ -1,5 +1,6 @@
 """The worker's own connections to Kafka, beside Faust's consumer."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -78,15 +79,20 @@ class Cluster:
     @asynccontextmanager
     async def reader(self, group: str | None = None) -> AsyncIterator[AIOKafkaConsumer]:
         """A consumer that joins no group, and reads what it is assigned."""
-        async with AIOKafkaConsumer(
+        consumer = AIOKafkaConsumer(
             **self._connection,
             group_id=group,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             fetch_max_wait_ms=50,
-        ) as consumer:
+        )
+        try:
+            await consumer.start()
             yield consumer
+        finally:
+            # In a task of its own: while a broker is down, stopping raises CancelledError.
+            await asyncio.wait([asyncio.create_task(consumer.stop())])
 
     async def partition_counts(self, names: Iterable[str]) -> dict[str, int]:
         """Of those that exist. Asking for a topic by name could make the broker create it."""

@@ -47,6 +47,7 @@ class Tap:
         self._subscribe, consumer.subscribe = consumer.subscribe, self._subscribe_too
         self._getmany, consumer._getmany = consumer._getmany, self._fetch
         self._commit, consumer._commit = consumer._commit, self._commit_for_agents
+        self._verify, consumer.verify_event_path = consumer.verify_event_path, self._verify_theirs
         read_committed_promptly(self._thread)
 
     async def commit(self, offsets: Offsets) -> Offsets:
@@ -64,16 +65,18 @@ class Tap:
 
     def check_group(self) -> None:
         """Raise what stopped the group's coordinator. Faust never asks, and so never joins."""
-        consumer = self._thread._consumer
-        if consumer is not None and consumer._coordinator is not None:
-            coordinator = consumer._coordinator
-            if error := coordinator._pending_exception:
-                self._thread.thread_loop.call_soon_threadsafe(_clear_error, coordinator)
-                raise error
+        coordinator = self._thread._consumer and self._thread._consumer._coordinator
+        if coordinator and coordinator._pending_exception:
+            raise coordinator._pending_exception
 
     async def _subscribe_too(self, topics: Iterable[str]) -> None:
         self._shared = self._topics.intersection(topics)
         await self._subscribe({*topics, *self._topics})
+
+    def _verify_theirs(self, now: float, partition: TopicPartition) -> None:
+        """Faust's check for slow agents crashes the app if it meets a partition in mid-seek."""
+        if partition.topic not in self._topics:
+            self._verify(now, partition)
 
     async def _commit_for_agents(self, offsets: Mapping[TopicPartition, int]) -> bool:
         self._acked |= {tp: offset for tp, offset in offsets.items() if tp.topic in self._topics}
@@ -144,13 +147,6 @@ class Tap:
     async def _call(self, work: Coroutine[Any, Any, Value]) -> Value:
         running = asyncio.run_coroutine_threadsafe(work, self._thread.thread_loop)
         return await asyncio.wait_for(asyncio.wrap_future(running), _CALL_TIMEOUT)
-
-
-def _clear_error(coordinator: Any) -> None:
-    try:
-        coordinator.check_errors()
-    except KafkaError:
-        return
 
 
 def read_committed_promptly(thread: Any) -> None:

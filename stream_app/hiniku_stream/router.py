@@ -52,7 +52,7 @@ class Router:
         }
 
     def owner(self, address: str) -> Partition | None:
-        return self.partitions.get(self._number(address))
+        return self.partitions.get(partition_number(address, self._count))
 
     def oldest_wait(self) -> float | None:
         waiters = (partition.room.oldest() for partition in self.partitions.values())
@@ -131,7 +131,7 @@ class Router:
             elif isinstance(step, Wanted):
                 self.wanted.append(step)
             else:
-                hops[self._number(step.address)].append(encode(step))
+                hops[partition_number(step.address, self._count)].append(encode(step))
             if not (room := room - 1):
                 break
         for number, messages in hops.items():
@@ -140,8 +140,9 @@ class Router:
         await batch.outbox.send()  # hops need not wait for the model
         return not room
 
-    def _number(self, address: str) -> int:
-        return zlib.crc32(address.encode()) % self._count
+
+def partition_number(address: str, count: int) -> int:
+    return zlib.crc32(address.encode()) % count
 
 
 def pack(messages: list[bytes]) -> Iterator[bytes]:

@@ -93,16 +93,18 @@ class Shift:
         def count(records: int) -> None:
             self._restored += records
 
-        for changelog in self._plant.state, self._plant.waiting:
-            while self.numbers:
-                try:
-                    await changelog.restore(self._plant.cluster, self.numbers, count)
-                    break
-                except KAFKA_FAILURES as error:
-                    if is_refusal(error):
-                        raise
-                    log.warning("cannot read %s yet: %s", changelog.topic, type(error).__name__)
-                    await asyncio.sleep(1)
+        plant = self._plant
+        while True:
+            try:
+                plant.counts.update(await plant.cluster.partition_counts([plant.topics.input]))
+                for changelog in (plant.state, plant.waiting) if self.numbers else ():
+                    await changelog.restore(plant.cluster, self.numbers, count)
+                return
+            except KAFKA_FAILURES as error:
+                if is_refusal(error):
+                    raise
+                log.warning("cannot restore the state yet: %s", type(error).__name__)
+                await asyncio.sleep(1)
 
     async def _commit_often(self) -> None:
         while True:

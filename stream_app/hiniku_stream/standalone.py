@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -113,3 +114,10 @@ def set_up_logging(level: int) -> None:
     logging.getLogger("mode.timers").setLevel(logging.ERROR)
     logging.getLogger("aiokafka").propagate = False
     logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+    threading.excepthook = _report_unless_cancelled
+
+
+def _report_unless_cancelled(failure: threading.ExceptHookArgs) -> None:
+    """Faust's consumer thread ends with this error if it is stopped while the broker is down."""
+    if failure.exc_type is not asyncio.CancelledError:
+        threading.__excepthook__(failure)

@@ -1,5 +1,6 @@
 """Run Apache Kafka in the foreground on 127.0.0.1:9092, with a fresh data folder."""
 
+import shutil
 import signal
 import socket
 import sys
@@ -7,14 +8,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tools.kafka.broker import HOST, INSTALL_ADVICE, Broker, has_java
+from tools.kafka.broker import HOST, REQUIREMENTS, Broker
 
 PORT = 9092
 
 
 def main() -> None:
-    if not has_java():
-        sys.exit(INSTALL_ADVICE)
+    if not (shutil.which("java") and shutil.which("mvn")):
+        sys.exit(f"Apache Kafka needs {REQUIREMENTS}")
     try:
         socket.create_server((HOST, PORT)).close()
     except OSError as error:

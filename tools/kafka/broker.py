@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import os
-import shutil
 import socket
 import subprocess
 import time
@@ -17,19 +16,14 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
 HOST = "127.0.0.1"
-INSTALL_ADVICE = (
-    "Apache Kafka needs Java 17 or later and Maven: "
-    "run `apt install default-jre-headless maven` or `brew install maven`"
+REQUIREMENTS = (
+    "Java 17 or later and Maven (`apt install default-jre-headless maven`, `brew install maven`)"
 )
 _POM = Path(__file__).with_name("pom.xml")
 _CACHE = Path(__file__).parents[2] / ".cache" / "kafka"
 _LIST_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
 _SMALL_JVM = ("-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
-_START_SECONDS = 120
-
-
-def has_java() -> bool:
-    return bool(shutil.which("java") and shutil.which("mvn"))
+_START_SECONDS = 300
 
 
 def free_port() -> int:
@@ -50,7 +44,10 @@ def _classpath() -> str:
 
 
 class Broker:
-    """`listeners` adds ports, each a name and a security protocol. `config` overrides ours."""
+    """`listeners` adds ports, each a name and a security protocol. `config` overrides ours.
+
+    `proxies` gives the address at which clients are to reach a listener, if not at its own.
+    """
 
     def __init__(
         self,
@@ -58,22 +55,23 @@ class Broker:
         port: int | None = None,
         listeners: Mapping[str, str] | None = None,
         config: Mapping[str, object] | None = None,
+        proxies: Mapping[str, str] | None = None,
     ) -> None:
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self.addresses = {name: f"{HOST}:{free_port()}" for name in protocols}
         self.address = self.addresses["PLAINTEXT"] = f"{HOST}:{port or free_port()}"
         self.log = folder / "kafka.log"
-        self._data, self._properties = folder / "data", folder / "server.properties"
-        endpoints = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
+        self.data, self._properties = folder / "data", folder / "server.properties"
+        advertised = {**self.addresses, **(proxies or {})}
         properties = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": endpoints,
-            "advertised.listeners": endpoints,
+            "listeners": ",".join(map("://".join, self.addresses.items())),
+            "advertised.listeners": ",".join(map("://".join, advertised.items())),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
-            "log.dirs": self._data,
+            "log.dirs": self.data,
             "num.partitions": 4,
             "offsets.topic.num.partitions": 1,
             "offsets.topic.replication.factor": 1,
@@ -98,7 +96,7 @@ class Broker:
 
     def start(self) -> None:
         """Start, or start again on the same data, and wait until it answers."""
-        if not self._data.exists():
+        if not self.data.exists():
             cluster_id = base64.urlsafe_b64encode(b"h" + uuid.uuid4().bytes[1:]).decode()[:22]
             self._java("kafka.tools.StorageTool", "format", "-t", cluster_id, "-c").wait()
         self.process = self._java("kafka.Kafka")

@@ -23,6 +23,7 @@ from tools.kafka.broker import HOST, free_port
 
 PATIENCE = 120
 Value = TypeVar("Value")
+_open_url = build_opener(ProxyHandler({})).open
 
 
 def wait_for(found: Callable[[], Value | None], what: str, patience: float = PATIENCE) -> Value:
@@ -30,8 +31,13 @@ def wait_for(found: Callable[[], Value | None], what: str, patience: float = PAT
     while not (value := found()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {patience} s for {what}")
-        time.sleep(0.1)
+        time.sleep(0.2)
     return value
+
+
+def cpu_seconds_of(process: subprocess.Popen[bytes]) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class WorkerProcess:
@@ -52,9 +58,7 @@ class WorkerProcess:
     def page(self, path: str) -> tuple[int, str]:
         """Status 0 means that nothing listens."""
         try:
-            with build_opener(ProxyHandler({})).open(
-                f"http://{HOST}:{self.port}{path}"
-            ) as response:
+            with _open_url(f"http://{HOST}:{self.port}{path}") as response:
                 return response.status, response.read().decode()
         except HTTPError as error:
             return error.code, error.read().decode()
@@ -63,7 +67,8 @@ class WorkerProcess:
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the samples that have these labels."""
-        families = text_string_to_metric_families(self.page("/metrics")[1])
+        lines = (line for line in self.page("/metrics")[1].splitlines() if line.startswith(name))
+        families = text_string_to_metric_families("\n".join(lines))
         samples = (sample for family in families for sample in family.samples)
         return sum(
             s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
@@ -77,10 +82,6 @@ class WorkerProcess:
 
         wait_for(ready, "a ready worker", patience)
         return self
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self, field: str = "VmHWM") -> float:
         """Peak resident memory, or with "VmRSS" the present."""
@@ -98,6 +99,11 @@ class Reader:
     def __init__(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._consumer, self._partitions = consumer, partitions
         consumer.assign(partitions)
+
+    def next(self) -> Message | None:
+        """As soon as there is one, or None after a second."""
+        message = self._consumer.poll(1)
+        return message if message is not None and not message.error() else None
 
     def read(self, timeout: float = 0.05) -> list[Message]:
         return [
@@ -123,7 +129,8 @@ class Reader:
 class Deployment:
     """Topics with names of their own, and the workers that were started on them."""
 
-    def __init__(self, address: str, folder: Path, partitions: int = 4) -> None:
+    def __init__(self, address: str, folder: Path, partitions: int = 4, **config: str) -> None:
+        """`config` is the input topic's, with "_" for "."."""
         self.name = f"t{uuid.uuid4().hex[:8]}"
         self.input, self.output = f"{self.name}posts", f"{self.name}scores"
         self.group = f"hiniku-{self.input}-{self.output}"
@@ -135,10 +142,12 @@ class Deployment:
             "reconnect.backoff.max.ms": 500,
         }
         self.admin = AdminClient(self._client)
-        self.producer = Producer(self._client | {"enable.idempotence": True, "linger.ms": 1})
+        self.producer = Producer(
+            self._client | {"enable.idempotence": True, "linger.ms": 1, "message.max.bytes": 10**7}
+        )
         self._offsets = self._consumer(self.group)
         self._partitions, self._sent = partitions, 0
-        self.create_topic(self.input, partitions)
+        self.create_topic(self.input, partitions, **config)
 
     def __enter__(self) -> Self:
         return self
