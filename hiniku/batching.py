@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 
-def length_batches(lengths: Sequence[int], max_tokens: int) -> list[list[int]]:
-    """Indices in batches of at most `max_tokens` padded tokens (or one longer sequence).
+def length_batches(
+    lengths: Sequence[int], max_tokens: int, max_padding: int = 256
+) -> list[list[int]]:
+    """Indices, longest first, in batches of at most `max_tokens` (or one longer sequence).
 
-    A batch also ends where it would pad its shortest sequence by over a quarter.
+    `max_padding` is what one more batch costs, in tokens: a batch ends before it pads more.
     """
     batches: list[list[int]] = []
-    width = 0
+    width = padding = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
-        filled = len(batches[-1]) * width if batches else 0
-        full = not batches or filled + width > max_tokens
-        if full or (lengths[index] * 5 < width * 4 and filled * 8 >= max_tokens):
+        padding += width - lengths[index]
+        if not batches or (len(batches[-1]) + 1) * width > max_tokens or padding > max_padding:
             batches.append([])
-            width = lengths[index]
+            width, padding = lengths[index], 0
         batches[-1].append(index)
     return batches

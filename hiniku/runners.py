@@ -16,6 +16,8 @@ from hiniku.recent import RecentCache
 
 BATCH_TOKENS = 512
 """Padded tokens in one call of a graph. Larger batches fall out of the CPU's cache."""
+CALL_TOKENS = 8
+"""A call of the default encoder costs about as much as this many tokens."""
 
 Floats = NDArray[np.float32]
 Feed = dict[str, NDArray[np.int64] | Floats]
@@ -51,7 +53,7 @@ class Runner:
 
     def _in_batches(self, lengths: list[int], run: Callable[[list[int]], Floats]) -> Floats:
         """Call `run` on batches of like length; its rows come back in the first order."""
-        batches = length_batches(lengths, BATCH_TOKENS)
+        batches = length_batches(lengths, BATCH_TOKENS, CALL_TOKENS)
         spread = self._pool.map if self._pool and len(batches) > 1 else map
         outputs = np.concatenate(list(spread(run, batches)))
         return outputs[np.concatenate(batches).argsort()]

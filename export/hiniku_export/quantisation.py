@@ -17,6 +17,7 @@ PRODUCT_WEIGHT_LIMIT = 64
 _STORED_WEIGHT_LIMIT = 127
 _SMALLEST_QUANTISED = 4096
 _NARROWEST_SCALED_ROW = 8
+_HUGGING_DISTANCE = 0.22  # unrelated weights lie a quarter of a level away on average
 
 
 def _linear_layers(graph: onnx.GraphProto) -> dict[str, tuple[str, str]]:
@@ -54,6 +55,19 @@ def _ranges(
     return {name: (low, high) for name, low, high in zip(names, lows, highs, strict=True)}
 
 
+def _round(exact: NDArray[np.float32]) -> NDArray[np.int8]:
+    """To the nearest level, unless the weights already hug the levels.
+
+    Those were recovered from a bundle and fine-tuned by less than half a level, so the nearest
+    level would undo all that they learned. Rounding at random keeps it on average.
+    """
+    nearest = np.rint(exact)
+    if np.abs(exact - nearest).mean() < _HUGGING_DISTANCE:
+        nearest = np.floor(exact + np.random.default_rng(0).uniform(0.001, 0.999, exact.shape))
+    levels: NDArray[np.int8] = nearest.astype(np.int8)
+    return levels
+
+
 class _Rewriter:
     """Builds the quantised graph's nodes and constants."""
 
@@ -74,7 +88,7 @@ class _Rewriter:
         by_row = weight[0].size >= _NARROWEST_SCALED_ROW
         axes = tuple(range(1 if by_row else 0, weight.ndim))
         scale = (np.abs(weight).max(axes, keepdims=True) / limit).clip(1e-12).astype(np.float32)
-        levels: NDArray[np.int8] = np.rint(weight / scale).astype(np.int8)
+        levels = _round(weight / scale)
         self.weights[name + INT8_SUFFIX] = levels.T if transposed else levels
         self.weights[name + SCALE_SUFFIX] = scale.reshape(-1) if transposed else scale
         return name + INT8_SUFFIX, name + SCALE_SUFFIX

@@ -11,6 +11,7 @@ from hiniku import HinikuError, Passage, Scorer
 from hiniku.bundle import DEFAULT_BUNDLE, Bundle
 from hiniku.reading import pad
 from hiniku_export import conversion, export, probes
+from hiniku_export.quantisation import PRODUCT_WEIGHT_LIMIT
 from hiniku_export.single_graph import LANGUAGE_CODES, SINGLE_FILE
 from hiniku_training.judges import load_judge
 from hiniku_training.recovery import recover
@@ -52,6 +53,18 @@ def test_int8_is_static_cannot_saturate_and_has_a_card(checkpoint, tmp_path):
     assert str(result.evaluation.slices[0].figures["auc"]) in card
     assert "never grounds for removal" in card
     assert Scorer.load(tmp_path / "out").model_id == result.model
+
+
+def test_int8_keeps_a_change_of_less_than_half_a_level(tmp_path):
+    tuned = recover(Bundle.open(DEFAULT_BUNDLE))
+    name = "encoder.transformer.encoder.layer.0.output.dense.weight"
+    weight = tuned.model.get_parameter(name).data
+    before, level = weight.clone(), weight.abs().amax(1, keepdim=True) / PRODUCT_WEIGHT_LIMIT
+    weight += 0.1 * level
+    tuned.save(tmp_path / "run")
+    export(tmp_path / "run", tmp_path / "out")
+    after = recover(Bundle.open(tmp_path / "out")).model.get_parameter(name).data
+    assert ((after - before) / level).mean().item() == pytest.approx(0.1, abs=0.01)
 
 
 def test_a_graph_that_disagrees_with_torch_fails_the_export(checkpoint, tmp_path, monkeypatch):

@@ -4,7 +4,6 @@ import csv
 import gzip
 import math
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 from hiniku.errors import HinikuError
@@ -19,7 +18,7 @@ def teacher_scores(teacher: str, examples: Sequence[Example]) -> list[float]:
     if not teacher.endswith(SCORES_SUFFIX):
         verdicts = load_judge(teacher, exact=False)([example.passage for example in examples])
         return list(verdicts.scores.tolist())
-    saved = _read_scores(Path(teacher))
+    saved = read_scores(Path(teacher))
     if not any(example.id in saved for example in examples):
         raise HinikuError(f"{teacher} has no score for any id in {examples[0].source}")
     return [saved.get(example.id, math.nan) for example in examples]
@@ -33,8 +32,7 @@ def teach(examples: Sequence[Example], scores: Sequence[float], teacher_weight: 
             example.label = teacher_weight * score + (1 - teacher_weight) * own
 
 
-@cache
-def _read_scores(path: Path) -> dict[str, float]:
+def read_scores(path: Path) -> dict[str, float]:
     with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
         return {row["id"]: float(row["score"]) for row in csv.DictReader(file)}
 
