@@ -47,6 +47,7 @@ def bad_bases(tmp_path_factory):
         ({"augment": "random", "architecture": "cnn"}, "cnn has none"),
         ({"augment": "generated"}, "give --generated"),
         ({"generated": "missing"}, "add --augment generated"),
+        ({"attention_layers": "1"}, "choose a method with --augment"),
         ({"author_vectors": True}, "no author or community"),
         ({"vocabulary_size": 50}, "only Unigram"),
         ({"architecture": "lstm"}, "architecture"),

@@ -4,6 +4,7 @@ import random
 import shutil
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ from hiniku_training.measures import Estimate, estimate
 from hiniku_training.metrics_file import METRICS_FILE, write_metrics
 from hiniku_training.mix import Mix, consult_teachers, read_mix, read_source
 from hiniku_training.origin import Origin, SourceNote, data_hash, fingerprint
-from hiniku_training.settings import Settings, settings_from
+from hiniku_training.settings import Settings, settings_from, without_augmentation
 from hiniku_training.splits import has_both_classes
 
 RUN_FILE = "run.json"
@@ -56,8 +57,8 @@ class Training(msgspec.Struct, kw_only=True):
 def _check_folder(out: Path, **identity: Any) -> None:
     """Refuse a folder that holds anything but a run with this part of its identity."""
     marker = out / RUN_FILE
-    if marker.is_file():
-        saved = msgspec.json.decode(marker.read_bytes() or b"{}")
+    with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        saved = msgspec.json.decode(marker.read_bytes(), type=dict)
         if saved | msgspec.json.decode(msgspec.json.encode(identity)) == saved:
             return
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -125,6 +126,10 @@ def run_training(settings: Settings, out: Path) -> Training:
     _check_folder(out, settings=settings)
     if settings.generated and settings.augment != "generated":
         raise HinikuError("--generated would go unused: add --augment generated, or leave it out")
+    if settings.augment == "none" and settings != without_augmentation(settings):
+        raise HinikuError(
+            "the augmentation options would go unused: choose a method with --augment"
+        )
     learner = Learner()
     learner.check(settings)
     mix = read_mix(settings)
