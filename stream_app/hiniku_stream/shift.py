@@ -24,6 +24,14 @@ Spawn = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
 """Starts a task whose failure ends the worker."""
 
 
+async def cancel_all(tasks: list[asyncio.Task[None]]) -> None:
+    """Once is not enough: `wait_for` swallows a cancellation that comes with its result."""
+    while running := [task for task in tasks if not task.done()]:
+        for task in running:
+            task.cancel()
+        await asyncio.wait(running, timeout=0.2)
+
+
 class Shift:
     def __init__(self, plant: Plant, assigned: Iterable[TopicPartition], spawn: Spawn) -> None:
         topics = plant.topics
@@ -53,17 +61,14 @@ class Shift:
 
     async def end(self, finish: bool = True) -> None:
         """Deliver and commit the batches that are under way, unless the worker has failed."""
+        await cancel_all(self._tasks)
         self._plant.tap.inbox = None
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.wait(self._tasks)
         if finish:
             drained = asyncio.ensure_future(self._delivery.drain())
             await asyncio.wait([drained, self._delivering], return_when=asyncio.FIRST_COMPLETED)
             drained.cancel()
             await self._commit()
-        self._delivering.cancel()
-        await asyncio.wait([self._delivering])
+        await cancel_all([self._delivering])
         self._plant.state.forget_unsaved()
         self._plant.waiting.forget_unsaved()
 

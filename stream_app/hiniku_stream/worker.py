@@ -164,7 +164,10 @@ class Worker:
 
     def _spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def on_done(task: asyncio.Task[None]) -> None:
-            if not task.cancelled() and (error := task.exception()):
+            if task.cancelled():
+                if not task.cancelling():  # not by us, but by something that it awaited
+                    self._fail(RuntimeError(f"{job.__qualname__} was cancelled"))
+            elif error := task.exception():
                 self._fail(error)
 
         task = asyncio.create_task(job)

@@ -1,6 +1,8 @@
 """From records to outcomes, with no broker."""
 
+import asyncio
 import json
+from contextlib import suppress
 
 import pytest
 from aiokafka import ConsumerRecord, TopicPartition
@@ -16,6 +18,7 @@ from hiniku_stream.cluster import MAX_RECORD_BYTES
 from hiniku_stream.inbox import BATCH_POSTS, Inbox
 from hiniku_stream.intake import Intake, dead_letter
 from hiniku_stream.router import pack
+from hiniku_stream.shift import cancel_all
 
 GOOD = b'{"id": "a", "text": "Hi"}'
 REDDIT = b'{"id": "c", "body": "Hi", "link_id": "t3_r", "parent_id": "t3_r"}'
@@ -117,3 +120,18 @@ def test_the_inbox_takes_hops_first_then_partitions_in_turn_and_commits_only_wha
     inbox.take()
     assert inbox.take()[1] == {first: 5000, second: 2 * BATCH_POSTS - 1}
     assert not inbox.stirred.is_set()
+
+
+def test_a_rebalance_ends_a_task_that_swallows_its_first_cancellation():
+    async def stubborn():
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.Future()
+
+    async def rebalance():
+        task = asyncio.create_task(stubborn())
+        await asyncio.sleep(0)
+        await asyncio.wait_for(cancel_all([task]), 30)
+        return task.cancelled()
+
+    assert asyncio.run(rebalance())
