@@ -26,17 +26,22 @@ Feed = dict[str, NDArray[np.int64] | Floats]
 class Graph:
     """One ONNX file. Each call uses one core, so calls scale by running side by side."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, model: Path | bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it keeps a plan for every shape ever seen
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [graph_input.name for graph_input in self._session.get_inputs()]
 
     def __call__(self, feed: Feed) -> Floats:
-        output: Floats = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        return output
+        return self.outputs(feed)[0]
+
+    def outputs(self, feed: Feed, names: list[str] | None = None) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(
+            names, {name: feed[name] for name in self._inputs}
+        )
+        return outputs
 
 
 class Runner:

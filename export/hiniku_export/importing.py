@@ -20,12 +20,10 @@ from hiniku.bundle import DEFAULT_BUNDLE, MODEL_FILE, Bundle, Cleaning, Manifest
 from hiniku.calibration import Calibration
 from hiniku.errors import HinikuError
 from hiniku.reading import Reader, Reading, Row
-from hiniku.scorer import Scorer
 from hiniku_export import probes
-from hiniku_export.conversion import add_worked_examples, range_feeds
+from hiniku_export.assembly import assemble
 from hiniku_export.graphs import OPSET
-from hiniku_export.parity import Parity, check_parity
-from hiniku_export.quantisation import quantise
+from hiniku_export.parity import Parity
 from hiniku_training.limits import within_positions
 from hiniku_training.origin import Origin
 from hiniku_training.pretrained import (
@@ -165,11 +163,7 @@ def import_classifier(
     samples = [*probes.WORKED, *probes.OTHERS, *Origin.load(DEFAULT_BUNDLE).rehearsal[:_SAMPLES]]
     rows = [row for row, _ in reader.rows(list(map(reader.prepare, samples)))]
     expected = _torch_logits(model, rows, classes)
-    graph = _graph(source, model, classes)
-    if precision == "int8":
-        graph = quantise(graph, range_feeds(reader, rows))
-    onnx.save(graph, folder / MODEL_FILE)
-    reader.save(folder)
+    graphs = {MODEL_FILE: _graph(source, model, classes)}
     name = Path(source).resolve().name
     shown = name if Path(source).exists() else source
     Origin(name=name, base=shown, limits=[_UNCALIBRATED]).save(folder)
@@ -184,5 +178,4 @@ def import_classifier(
         examples=[],
         checksums={},
     )
-    bundle = add_worked_examples(manifest, folder)
-    return bundle, check_parity(Scorer(bundle), samples, expected)
+    return assemble(folder, manifest, graphs, reader, samples, expected)

@@ -1,15 +1,14 @@
 """Static int8: every scale is fixed at export, so no score depends on its batch."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from hiniku.runners import Feed
+from hiniku.runners import Feed, Graph
 from hiniku_training.recovery import INT8_SUFFIX, SCALE_SUFFIX
 
 PRODUCT_WEIGHT_LIMIT = 64
@@ -35,24 +34,40 @@ def _linear_layers(graph: onnx.GraphProto) -> dict[str, tuple[str, str]]:
     }
 
 
-def _ranges(
-    model: onnx.ModelProto, names: Sequence[str], feeds: Iterable[Feed]
-) -> dict[str, tuple[float, float]]:
-    """The lowest and highest value that each activation takes on the feeds, zero included."""
+class Span(NamedTuple):
+    """The values that an activation takes, zero included."""
+
+    low: float
+    high: float
+    typical: float
+    """Their mean size."""
+
+    @property
+    def spread(self) -> float:
+        """Outliers make this large, and leave few of the 256 levels for typical values."""
+        return (self.high - self.low) / max(self.typical, 1e-12)
+
+
+def measure_spans(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, Span]:
+    """The span of each linear layer's input on the feeds."""
+    names = sorted({activation for activation, _ in _linear_layers(model.graph).values()})
+    if not names:
+        return {}
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
-    outputs = [(name, reduction) for name in names for reduction in ("ReduceMin", "ReduceMax")]
-    for name, reduction in outputs:
-        probe.graph.node.append(helper.make_node(reduction, [name], [name + reduction], keepdims=0))
-        probe.graph.output.append(helper.make_empty_tensor_value_info(name + reduction))
-    session = onnxruntime.InferenceSession(
-        probe.SerializeToString(), None, ["CPUExecutionProvider"]
-    )
-    wanted = [name + reduction for name, reduction in outputs]
-    inputs = [graph_input.name for graph_input in session.get_inputs()]
-    seen = np.array([session.run(wanted, {name: feed[name] for name in inputs}) for feed in feeds])
-    lows, highs = seen[:, 0::2].min(0, initial=0), seen[:, 1::2].max(0, initial=0)
-    return {name: (low, high) for name, low, high in zip(names, lows, highs, strict=True)}
+    wanted = []
+    for name in names:
+        probe.graph.node.append(helper.make_node("Abs", [name], [f"{name}.size"]))
+        for source, kind in ((name, "Min"), (name, "Max"), (f"{name}.size", "Mean")):
+            wanted.append(output := f"{name}.{kind}")
+            probe.graph.node.append(
+                helper.make_node(f"Reduce{kind}", [source], [output], keepdims=0)
+            )
+            probe.graph.output.append(helper.make_empty_tensor_value_info(output))
+    run = Graph(probe.SerializeToString()).outputs
+    seen = np.array([run(feed, wanted) for feed in feeds]).reshape(-1, len(names), 3)
+    lows, highs = seen[..., 0].min(0, initial=0), seen[..., 1].max(0, initial=0)
+    return dict(zip(names, map(Span, lows, highs, seen[..., 2].mean(0)), strict=True))
 
 
 def _round(exact: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -93,12 +108,12 @@ class _Rewriter:
         self.weights[name + SCALE_SUFFIX] = scale.reshape(-1) if transposed else scale
         return name + INT8_SUFFIX, name + SCALE_SUFFIX
 
-    def product(self, activation: str, span: tuple[float, float], weight: str, output: str) -> None:
+    def product(self, activation: str, span: Span, weight: str, output: str) -> None:
         """The quantise-dequantise form, which runtimes fuse into one integer product."""
-        step = max(span[1] - span[0], 1e-6) / 255
+        step = max(span.high - span.low, 1e-6) / 255
         scale, zero = f"{activation}.step", f"{activation}.zero"
         self.weights[scale] = np.array(step, np.float32)
-        self.weights[zero] = np.array(round(-span[0] / step), np.uint8)
+        self.weights[zero] = np.array(round(-span.low / step), np.uint8)
         levels = self.add("QuantizeLinear", [activation, scale, zero], f"{activation}.levels")
         left = self.add("DequantizeLinear", [levels, scale, zero], f"{output}.left")
         stored = self.store(weight, PRODUCT_WEIGHT_LIMIT, transposed=True)
@@ -126,11 +141,9 @@ class _Rewriter:
         return weight is not None and weight.ndim > 1 and weight.size >= _SMALLEST_QUANTISED
 
 
-def quantise(model: onnx.ModelProto, feeds: Iterable[Feed] | None) -> onnx.ModelProto:
-    """Store large weights as int8. With feeds to measure on, linear layers also compute in it."""
-    layers = _linear_layers(model.graph) if feeds is not None else {}
-    activations = sorted({activation for activation, _ in layers.values()})
-    spans = _ranges(model, activations, feeds) if feeds is not None and layers else {}
+def quantise(model: onnx.ModelProto, spans: Mapping[str, Span]) -> onnx.ModelProto:
+    """Store large weights as int8. Linear layers whose input has a span also compute in it."""
+    layers = {out: layer for out, layer in _linear_layers(model.graph).items() if layer[0] in spans}
     in_layers = {weight for _, weight in layers.values()}
     rewriter = _Rewriter(model.graph)
     for node in model.graph.node:
