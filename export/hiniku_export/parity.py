@@ -11,8 +11,8 @@ from hiniku.passages import Passage
 from hiniku.scorer import Scorer
 
 FP32_LARGEST_GAP = 0.001
-INT8_MEAN_GAP = 0.025
-INT8_LARGEST_GAP = 0.25
+INT8_MEAN_GAP = 0.015
+INT8_LARGEST_GAP = 0.15
 
 
 class Parity(msgspec.Struct):
