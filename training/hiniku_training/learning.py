@@ -128,7 +128,8 @@ class Learner:
 
     def learn(self, checkpoint: Checkpoint, settings: Settings, mix: Mix, folder: Path) -> Learned:
         """Train a started model in place. A stopped run resumes from `folder`."""
-        portions, added, picks = list(mix.portions), [], {}
+        portions, added = list(mix.portions), []
+        picks: dict[str, Tensor] = {}
         objective = Objective(checkpoint.model)
         if settings.augment == "generated":
             added = generated_examples(self.pools(settings), mix, settings)

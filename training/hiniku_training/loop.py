@@ -147,8 +147,8 @@ def fit(
         objective,
         arguments,
         data_collator=objective.collate,
-        train_dataset=lessons,  # type: ignore[arg-type]
-        eval_dataset=dev,  # type: ignore[arg-type]
+        train_dataset=lessons,
+        eval_dataset=dev,
         compute_metrics=_dev_auc,
         callbacks=[*patience, TrainingProgress()],
         optimizers=(_optimizer(objective.model, settings), None),

@@ -1,13 +1,16 @@
 """The baseline of Takeishi and Tokunaga: a CNN over the post's words."""
 
+from typing import ClassVar
+
 from torch import Tensor
 
+from hiniku.reading import Layout
 from hiniku_training.architectures.base import Batch, Blueprint, SarcasmModel
 from hiniku_training.architectures.convolution import CONTENT_WIDTH, WordCnn
 
 
 class Cascade(SarcasmModel):
-    layout = "words"
+    layout: ClassVar[Layout] = "words"
     reads_context = False
     reads_words = True
 

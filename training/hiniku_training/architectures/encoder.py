@@ -18,7 +18,7 @@ class Encoder(nn.Module):
             self.transformer: PreTrainedModel = AutoModel.from_config(
                 AutoConfig.for_model(**config), attn_implementation="eager", dtype=torch.float32
             )
-        self.transformer.pooler = None  # type: ignore[assignment]
+        self.transformer.pooler = None
         self.width: int = self.transformer.config.hidden_size
         self.reads_segments = getattr(self.transformer.config, "type_vocab_size", 0) > 1
 
@@ -66,7 +66,7 @@ class Encoder(nn.Module):
     def freeze(self, embeddings: bool, layers: int) -> None:
         """Stop training the embeddings, or the lowest layers with all that lies under them."""
         if embeddings or layers:
-            self.transformer.embeddings.requires_grad_(False)  # type: ignore[union-attr]
+            self.transformer.embeddings.requires_grad_(False)
         if layers:
             stack = next(m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))
             stack[:layers].requires_grad_(False)

@@ -16,7 +16,7 @@ _CHARACTERS_SHOWN = 300
 
 
 def _coloured(post: PickedPost) -> Html:
-    pieces = zip(post.pieces, post.picked, strict=True)
+    pieces = zip((piece.strip() or "␣" for piece in post.pieces), post.picked, strict=True)
     return tag("span", *(Html(f"{tag('mark' if on else 'span', text)} ") for text, on in pieces))
 
 

@@ -69,7 +69,8 @@ def _placements(labels: Flags, scores: Floats) -> Floats:
     below = stats.rankdata(scores, axis=1)
     for side in (labels, ~labels):
         below[:, side] -= stats.rankdata(scores[:, side], axis=1)
-    return np.where(labels, below / (~labels).sum(), 1 - below / labels.sum())
+    shares: Floats = np.where(labels, below / (~labels).sum(), 1 - below / labels.sum())
+    return shares
 
 
 def auc_gain(labels: Flags, scores: Floats, other: Floats) -> Estimate:
@@ -121,7 +122,7 @@ def summarise(outcome: Outcome) -> list[Summary]:
 def summary_table(summary: Summary) -> Table:
     def gain(method: MethodFigures) -> str:
         found = method.auc_gain
-        return f"{found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f})" if found else ""
+        return f"{found.value:+z.3f} ({found.low:+z.3f} to {found.high:+z.3f})" if found else ""
 
     def share(part: float | None) -> str:
         return "" if part is None else f"{part:.0%}"
