@@ -116,7 +116,7 @@ def latency(
     """From producing a comment to reading its score, at a steady rate, with all parents known."""
     known = {comment["link_id"] for comment in comments}
     roots = [{"id": name[3:], "title": f"Story {name}", "selftext": ""} for name in known]
-    replies = []
+    replies: list[dict[str, Any]] = []
     for comment in comments:
         if comment["parent_id"] in known and len(replies) < posts_per_second * _LATENCY_SECONDS:
             known.add(f"t1_{comment['id']}")
@@ -126,7 +126,7 @@ def latency(
         deployment.settle()
         scores.read_to_end()
         sending = sender.submit(_send_steadily, deployment, replies, posts_per_second)
-        received = {}
+        received: dict[bytes | None, float] = {}
         while len(received) < len(replies):
             key = wait_for(scores.next, "a score").key()
             received[key] = time.perf_counter()

@@ -22,6 +22,6 @@ def build_peer_model(folder: Path) -> Path:
     int8 = AutoQuantizationConfig.avx512_vnni(is_static=False, per_channel=False)
     ORTQuantizer.from_pretrained(model).quantize(int8, folder)
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(bundle.folder / pieces.file))
-    tokenizer.pad_token = tokenizer.convert_ids_to_tokens(config.pad_token_id)
+    tokenizer.pad_token = tokenizer.convert_ids_to_tokens(config.pad_token_id or 0)
     tokenizer.save_pretrained(folder)
     return folder

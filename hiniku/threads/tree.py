@@ -38,7 +38,7 @@ class Tree:
     def arrive(self, arrival: Arrival) -> Steps:
         thread, post = arrival.address, arrival.post
         node = self._get(thread, post.id)
-        if arrival.stored:
+        if arrival.stored and node.linked:  # or it expired while it waited, and is stored again
             yield from self._end(arrival, node, "deleted" if node.deleted else None)
             return
         node = Node() if node is _UNSEEN else node
@@ -52,7 +52,8 @@ class Tree:
         if node.deleted:
             yield Erased(post.id)
         elif refusal is None:
-            arrival = replace(arrival, post=replace(post, text=node.text), stored=True)
+            merged = replace(post, text=node.text, unchanged=())
+            arrival = replace(arrival, post=merged, stored=True)
         yield from self._end(arrival, node, refusal)
         if self._room.size and node.linked:
             for name in (post.id, *names):

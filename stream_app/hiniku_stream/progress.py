@@ -109,10 +109,13 @@ class Progress:
 
     async def _read(self, partitions: list[TopicPartition]) -> tuple[Offsets, Offsets]:
         """Commits first: hops that they vouch for are then before the ends."""
+        warned = False
         while True:
             try:
                 committed = await self._plant.cluster.committed(partitions)
                 return await self._plant.cluster.ends(partitions), committed
             except KAFKA_FAILURES as error:
-                log.debug("cannot read offsets: %r", error)
+                if not warned:
+                    log.warning("Kafka does not answer (%s): retrying", type(error).__name__)
+                warned = True
                 await asyncio.sleep(POLL_SECONDS * _IDLE_POLLS)

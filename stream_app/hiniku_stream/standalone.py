@@ -86,6 +86,7 @@ async def running(
             async with asyncio.timeout(_STOP_AFTER_FAILURE_SECONDS if failures else _STOP_SECONDS):
                 await worker.stop()
                 await app.stop()
+        await worker.close()
     if failures:
         raise failures[0]
 

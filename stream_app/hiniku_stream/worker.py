@@ -3,14 +3,13 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
 import faust
-from aiokafka import TopicPartition
 
 from hiniku.errors import HinikuError
 from hiniku.scorer import Scorer
@@ -61,7 +60,8 @@ class Worker:
         self._failed = self._stopping = False
         self._changing = asyncio.Lock()
         self._open = AsyncExitStack()
-        self._first_start = app.on_first_start
+        self._first_start, self._shutdown = app.on_first_start, app.on_shutdown
+        app.on_shutdown = self.close  # type: ignore[method-assign]
         app.on_first_start = self._start  # type: ignore[method-assign]
         app.on_partitions_assigned.connect(self._on_assigned)
         app.on_partitions_revoked.connect(self._on_revoked)
@@ -77,7 +77,11 @@ class Worker:
     async def stop(self, *_: object, **__: object) -> None:
         self._stopping = True
         await self._on_revoked()
+
+    async def close(self) -> None:
+        """After the app has left its group, since a compaction under way holds this up."""
         await self._open.aclose()
+        await self._shutdown()
 
     async def _start(self) -> None:
         try:
@@ -136,9 +140,8 @@ class Worker:
         self._open.callback(waiting.close)
         return state, waiting
 
-    async def _on_assigned(
-        self, _: object, assigned: Iterable[TopicPartition], **__: object
-    ) -> None:
+    async def _on_assigned(self, _: Any, /, *arguments: Any, **__: Any) -> None:
+        (assigned,) = arguments
         await self._on_revoked()
         if not (self._failed or self._stopping):
             self._shift = Shift(self._plant, assigned, self._spawn)
@@ -166,7 +169,7 @@ class Worker:
         def on_done(task: asyncio.Task[None]) -> None:
             if task.cancelled():
                 if not task.cancelling():  # not by us, but by something that it awaited
-                    self._fail(RuntimeError(f"{job.__qualname__} was cancelled"))
+                    self._fail(RuntimeError(f"{job} was cancelled"))
             elif error := task.exception():
                 self._fail(error)
 
@@ -183,5 +186,6 @@ class Worker:
         if is_refusal(error):
             error = HinikuError(f"Kafka refuses this user ({error}): grant what is listed above")
         elif isinstance(error, KAFKA_FAILURES):
-            error = HinikuError(f"{error!r}: nothing is lost; mend the cause, then start again")
+            cause = str(error) or type(error).__name__
+            error = HinikuError(f"{cause}: nothing is lost; mend the cause, then start again")
         self._on_failure(error)

@@ -59,7 +59,9 @@ def test_312_compacted_compressed_and_transactional_input_commits_to_its_end(bro
         kept = some_posts(400, "all")
         for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
             settings = {"transactional.id": deployment.name, "compression.type": codec}
-            deployment.producer = Producer(settings | {"bootstrap.servers": broker.address})
+            deployment.producer = Producer(
+                settings | {"bootstrap.servers": broker.address, "log_level": 0}
+            )
             deployment.producer.init_transactions()
             deployment.producer.begin_transaction()
             for post in kept[number::4]:

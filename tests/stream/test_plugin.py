@@ -6,12 +6,13 @@ import time
 
 import faust
 import pytest
+from faust.exceptions import ConsumerNotStarted
 from faust.types import TP
 
 import hiniku_stream
 from benchmarks.chaos_posts import compare, offline_scores, some_posts
 from hiniku import HinikuError
-from hiniku_stream.faust_patches import end_gaps_before_the_next_record
+from hiniku_stream.faust_patches import Tap, end_gaps_before_the_next_record
 from tests.stream import host_app
 from tools.kafka.deployment import wait_for
 
@@ -24,7 +25,7 @@ def test_596_a_backlog_over_a_slow_link_reaches_both_the_apps_agent_and_the_scor
     for part in posts[:3000], posts[3000:]:
         deployment.send(part)
         worker = deployment.start_worker(program=host_app.PROGRAM, HINIKU_BROKER=slow_link.address)
-        deployment.settle(60)
+        deployment.settle()
         assert worker.stop() == 0
     assert set((worker.folder / "seen").read_text().split()) == {post["id"] for post in posts}
     comparison = compare(deployment.scores(), offline_scores(posts))
@@ -97,6 +98,18 @@ def test_the_gap_patch_keeps_faust_from_committing_an_unacked_record(patched):
         return consumer._new_offset(partition)
 
     assert asyncio.run(next_commit()) == (5 if patched else 7)
+
+
+def test_fausts_check_for_slow_agents_leaves_our_partitions_alone():
+    async def check(topic):
+        app = faust.App("checks")
+        Tap(app, ["ours"], on_error=pytest.fail)
+        app.consumer._thread.time_started = 0
+        app.consumer.verify_event_path(0, TP(topic, 0))
+
+    asyncio.run(check("ours"))
+    with pytest.raises(ConsumerNotStarted):
+        asyncio.run(check("theirs"))
 
 
 def test_attach_checks_its_options_at_once_and_returns_the_scores_topic():

@@ -42,7 +42,7 @@ REFUSED = {
 @pytest.fixture(scope="module")
 def attempts(broker, certificates, tmp_path_factory):
     """All the workers at once, since each mostly waits."""
-    client = admin.AdminClient({"bootstrap.servers": broker.address})
+    client = admin.AdminClient({"bootstrap.servers": broker.address, "log_level": 0})
     for mechanism in admin.ScramMechanism.SCRAM_SHA_256, admin.ScramMechanism.SCRAM_SHA_512:
         login = admin.ScramCredentialInfo(mechanism, 4096)
         change = admin.UserScramCredentialUpsertion("worker", login, PASSWORD.encode())
@@ -127,6 +127,7 @@ def test_the_printed_topics_and_permissions_are_enough_for_a_user_who_may_create
             deployment.admin.alter_configs([change])[change].result()
     for rule in rules[1:]:
         allow(*rule)
+    allow("group", deployment.group, "Describe")  # so that only joining fails
     refused_with("GroupAuthorizationFailed")
     allow(*rules[0])
     worker = start()

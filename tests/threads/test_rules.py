@@ -204,6 +204,14 @@ def test_waiters_outlive_a_restart_even_with_a_broken_link():
     assert machine.waiting == {}
 
 
+def test_a_reply_that_outwaits_its_own_expiry_keeps_its_place():
+    machine = Machine()
+    machine.send(post("b", "a", thread_id="r"))
+    machine.state.clear()
+    *_, reply = machine.send(post("r")) + machine.send(post("a", "r"))
+    assert (reply.passage.text, reply.passage.chain) == ("text b", ["text a"])
+
+
 SHAPES = {
     "deep": lambda n: [post(str(i), str(i - 1) if i else None) for i in range(n)],
     "deep, reversed": lambda n: SHAPES["deep"](n)[::-1],

@@ -171,9 +171,8 @@ class Deployment:
                 else msgspec.json.encode(record)
             )
             self._sent += 1
-            self.producer.produce(
-                self.input, value, **{"partition": self._sent % self._partitions} | options
-            )
+            placing: dict[str, Any] = {"partition": self._sent % self._partitions} | options
+            self.producer.produce(self.input, value, **placing)
             if not self._sent % 20_000:
                 self.producer.flush()
         if flush:
