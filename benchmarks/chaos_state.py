@@ -34,6 +34,7 @@ class RestartFigures(msgspec.Struct):
     rebuild_cpu_seconds: float
     restart_seconds: float
     """The same on the kept folder, after SIGTERM."""
+    restart_cpu_seconds: float
     restart_after_kill_seconds: float
     peak_megabytes: float
     state_megabytes: float
@@ -61,10 +62,11 @@ def measure_restart(broker: Broker, folder: Path, post_count: int) -> RestartFig
         state = worker.metric("hiniku_state_bytes") / 2**20
         worker.stop()
         restart, worker = time_to_score("after-stop")
+        restart_cpu = cpu_seconds_of(worker.process)
         worker.stop(signal.SIGKILL)
         after_kill, _ = time_to_score("after-kill")
         scores.close()
-    return RestartFigures(post_count, rebuild, cpu, restart, after_kill, peak, state)
+    return RestartFigures(post_count, rebuild, cpu, restart, restart_cpu, after_kill, peak, state)
 
 
 def _fill_changelog(deployment: Deployment, post_count: int) -> str:

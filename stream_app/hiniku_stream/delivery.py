@@ -1,7 +1,7 @@
 """The second half of the pipeline: score a batch, and make it durable in the right order."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from hiniku.scorer import Result
@@ -25,6 +25,8 @@ class Batch:
     """In order, so that a tombstone follows the score that it withdraws."""
     outcomes: Counter[str] = field(default_factory=Counter)
     offsets: Offsets = field(default_factory=dict)
+    waiters: int = 0
+    """How many wait once this batch is done."""
 
 
 @dataclass
@@ -41,6 +43,8 @@ class Delivery:
         self.done: Offsets = {}
         """How far each partition may be committed."""
         self.submitted = self.delivered = 0
+        self.waiters = deque([0])
+        """After the last batch that was delivered, and after each that is under way."""
         self._plant = plant
         self._queue = asyncio.Queue[_Sealed]()
         self._places = asyncio.Semaphore(_BATCHES_AHEAD + 1)
@@ -58,6 +62,7 @@ class Delivery:
             passages = [placed.passage for placed in posts]
             scoring = plant.model_thread.submit(plant.metrics.score_many, passages)
             results = asyncio.wrap_future(scoring)
+        self.waiters.append(batch.waiters)
         self._queue.put_nowait(
             _Sealed(batch, posts, results, plant.state.seal(), plant.waiting.seal())
         )
@@ -69,6 +74,7 @@ class Delivery:
         while True:
             await self._deliver(await self._queue.get())
             self.delivered += 1
+            self.waiters.popleft()
             self._queue.task_done()
             self._places.release()
 

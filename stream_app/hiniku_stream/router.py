@@ -50,6 +50,7 @@ class Router:
             )
             for number in numbers
         }
+        delivery.waiters[0] = self._count_waiters()
 
     def owner(self, address: str) -> Partition | None:
         return self.partitions.get(partition_number(address, self._count))
@@ -87,6 +88,9 @@ class Router:
                 batch = await self._new_batch()
             batch.offsets = offsets
             self._delivery.submit(batch)
+
+    def _count_waiters(self) -> int:
+        return sum(partition.room.size for partition in self.partitions.values())
 
     async def _new_batch(self) -> Batch:
         await self._delivery.wait_for_room()
@@ -137,6 +141,7 @@ class Router:
         for number, messages in hops.items():
             for value in pack(messages):
                 batch.outbox.add(self._plant.topics.hops, number, None, value)
+        batch.waiters = self._count_waiters()
         await batch.outbox.send()  # hops need not wait for the model
         return not room
 

@@ -40,7 +40,6 @@ class Shift:
         self._inbox = Inbox(ours, topics.hops)
         self.numbers = [tp.partition for tp in self._inbox.partitions if tp.topic == topics.hops]
         self._delivery = Delivery(plant)
-        self._router: Router | None = None
         self._progress: Progress | None = None
         self._committed: Offsets = {}
         self._restored = 0
@@ -49,7 +48,8 @@ class Shift:
 
     @property
     def waiting(self) -> int:
-        return sum(p.room.size for p in self._router.partitions.values()) if self._router else 0
+        """A released reply counts until its score is confirmed."""
+        return max(self._delivery.waiters)
 
     def trouble(self) -> str | None:
         if self._progress is None:
@@ -75,7 +75,7 @@ class Shift:
     async def _begin(self) -> None:
         plant, began = self._plant, time.monotonic()
         await self._restore()
-        router = self._router = Router(plant, self.numbers, self._inbox, self._delivery)
+        router = Router(plant, self.numbers, self._inbox, self._delivery)
         progress = self._progress = Progress(plant, router, self._inbox.partitions)
         jobs = [
             router.run(),

@@ -25,19 +25,16 @@ class Topics:
         )
         self.expiry = seconds(settings.expiry)
         self.cleanup = min(self.expiry / 4, _LONGEST_CLEANUP)
-        """How often replaced and expired text is cleared away, on disk and in the changelog."""
-        rolling = {"segment.ms": _milliseconds(self.cleanup)}
+        """How often the disk is compacted, and the internal topics start a new segment."""
         compacted = {"cleanup.policy": "compact,delete"}
-        changelog = rolling | compacted | {"max.compaction.lag.ms": _milliseconds(self.cleanup)}
         trimmed = ("Read", "Write", "Delete")
-        hops = rolling | {"cleanup.policy": "delete", "retention.ms": _milliseconds(_HOP_RETENTION)}
+        # A waiting post's input is already committed, so no outage may outlast it.
+        until_handled = {"retention.ms": "-1", "max.compaction.lag.ms": _milliseconds(self.cleanup)}
         self.internal = [
-            Topic(self.hops, trimmed, hops),
-            Topic(
-                self.state, trimmed[:2], changelog | {"retention.ms": _milliseconds(self.expiry)}
-            ),
-            # A waiting post's input is already committed, so no outage may outlast it.
-            Topic(self.waiting, trimmed, changelog | {"retention.ms": "-1"}),
+            Topic(self.hops, trimmed, self._kept_for(_HOP_RETENTION)),
+            # Not compacted: that merges old segments into new ones, which then never expire.
+            Topic(self.state, ("Read", "Write"), self._kept_for(self.expiry)),
+            Topic(self.waiting, trimmed, self._kept_for(0) | compacted | until_handled),
         ]
         # Compaction is what lets a delete's tombstone remove a score. Osprey's are events.
         keyed = compacted if settings.output_format == "json" else {}
@@ -47,6 +44,13 @@ class Topics:
             Topic(settings.dead_letters, ("Write",)),
             *self.internal,
         ]
+
+    def _kept_for(self, duration: float) -> dict[str, str]:
+        return {
+            "cleanup.policy": "delete",
+            "retention.ms": _milliseconds(duration),
+            "segment.ms": _milliseconds(self.cleanup),
+        }
 
     def describe(self) -> str:
         """What an administrator has to create and allow."""

@@ -112,19 +112,19 @@ def test_the_printed_topics_and_permissions_are_enough_for_a_user_who_may_create
 
     deployment.send([POST, {"id": "b", "parent_id": "gone", "text": "Sure."}])
     allow("topic", deployment.input, "Read")
-    rules = []
+    rules, configs = [], {}
     for line in refused_with("cannot create the topic"):
         word, *rest = line.replace(",", " " if "allow:" in line else ",").split()
         if word in ("group", "topic"):
             resource = word, rest[0]
             if word == "topic" and rest[0] != deployment.input:
-                deployment.create_topic(rest[0], 2)
+                configs[rest[0]] = {}
         elif word == "allow:":
             rules += [(*resource, operation) for operation in rest]
         elif word == "config:":
-            config = dict(setting.split("=") for setting in rest)
-            change = admin.ConfigResource("topic", resource[1], set_config=config)
-            deployment.admin.alter_configs([change])[change].result()
+            configs[resource[1]] = dict(setting.split("=") for setting in rest)
+    for topic, config in configs.items():
+        deployment.create_topic(topic, 2, **config)
     for rule in rules[1:]:
         allow(*rule)
     allow("group", deployment.group, "Describe")  # so that only joining fails

@@ -1,6 +1,7 @@
 """State is bounded and private, and outlives a change of model."""
 
 import shutil
+from itertools import islice
 
 import msgspec
 
@@ -38,8 +39,13 @@ def test_text_leaves_the_disk_and_the_internal_topics_after_a_delete_or_its_expi
     deployment.send({"id": f"deleted{n}", "deleted": True} for n in range(8))
     wait_for(lambda: "disk" not in holders(deployment, deleted.encode()), "the deleted text to go")
     assert "disk" in holders(deployment, kept.encode())
-    wait_for(lambda: not holders(deployment, kept.encode()), "the expired text to go")
-    assert not holders(deployment, deleted.encode())
+    later = iter(some_posts(10_000))
+
+    def gone_despite_traffic():
+        deployment.send(islice(later, 16))
+        return not holders(deployment, kept.encode()) | holders(deployment, deleted.encode())
+
+    wait_for(gone_despite_traffic, "the expired text to go")
     deployment.send([{"id": "late", "parent_id": "kept0", "text": "Hello?"}])
     deployment.settle()
     assert [s["context"]["ancestors"] for s in deployment.scores() if s["id"] == "late"] == [0]

@@ -235,22 +235,11 @@ class Deployment:
         def quiet(worker: WorkerProcess) -> bool:
             return worker.page("/readyz")[0] == 200 and not worker.metric("hiniku_waiting_posts")
 
-        return drained() and all(map(quiet, running)) and drained()
+        # Twice, as a released reply may travel to another worker and wait there.
+        return all(drained() and all(map(quiet, running)) for _ in range(2)) and drained()
 
     def settle(self, patience: float = PATIENCE) -> None:
-        """Idle twice in a row, as released replies are neither waiting nor lag for a moment."""
-
-        def counts() -> list[float]:
-            return [worker.metric("hiniku_records_total") for worker in self.workers]
-
-        def settled() -> bool:
-            if not self.is_idle():
-                return False
-            before = counts()
-            time.sleep(0.3)
-            return self.is_idle() and counts() == before
-
-        wait_for(settled, "the lag to reach 0", patience)
+        wait_for(self.is_idle, "the lag to reach 0", patience)
 
     def _partitions_of(self, topic: str) -> list[TopicPartition]:
         found = self.admin.list_topics(timeout=10).topics.get(topic)
