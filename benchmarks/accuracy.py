@@ -85,14 +85,14 @@ def measured(examples: list[Example], scores: Floats) -> dict[str, float]:
 def _with_parent_as(field: str, passage: Passage) -> Passage:
     parent = lineage(passage)[-1:]
     context = {"chain": parent} if field == "chain" else {"topic": "".join(parent)}
-    return Passage(passage.text, **context)  # type: ignore[arg-type]
+    return Passage(passage.text, **context)
 
 
 def accuracy_table(data: Path, judge: Judge, checkpoint: Judge | None) -> Table:
     def through(model: Judge, view: Callable[[Passage], Passage]) -> Callable[..., Floats]:
         return lambda examples: model([view(example.passage) for example in examples]).scores
 
-    columns = {
+    columns: dict[str, Callable[..., Floats]] = {
         "Parent as chain": through(judge, lambda p: _with_parent_as("chain", p)),
         "Parent as topic": through(judge, lambda p: _with_parent_as("topic", p)),
         "Teacher": saved_teacher_scores,

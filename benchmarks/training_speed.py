@@ -10,7 +10,7 @@ from transformers import (
     TrainingArguments,
 )
 
-from hiniku_training.bases import start_model
+from hiniku_training.bases import open_base, start_model
 from hiniku_training.curriculum import Portion, lessons_of, plan
 from hiniku_training.examples import Example, read_examples
 from hiniku_training.loop import Objective, fit
@@ -43,7 +43,7 @@ def _hiniku(examples: list[Example], folder: Path) -> float:
     sizes = {"layers": _LAYERS, "batch_size": _BATCH, "vocabulary_size": 36_000, "epochs": 1}
     run = {"data": ["unused"], "base": BASE, "context_dropout": 0, "evaluations": 1, "patience": 0}
     settings = settings_from(sizes | run)
-    checkpoint = start_model(settings, examples)
+    checkpoint = start_model(open_base(settings), settings, [e.passage for e in examples])
     lessons = plan([Portion(examples[:_ROWS])], checkpoint, settings)
     dev = lessons_of(examples[-_BATCH:], checkpoint)
     started = time.perf_counter()

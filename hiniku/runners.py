@@ -109,7 +109,7 @@ class FlowRunner(Runner):
         }
         if identities := self.reader.identities:
             feed |= stack([identities.row(passage) for passage in passages])
-        return self._head(feed).tolist(), cuts[paths].any(1).tolist()
+        return self._head(feed).tolist(), cuts[paths].max(1).tolist()
 
     def _vectors(self, texts: list[str]) -> tuple[Floats, NDArray[np.bool_]]:
         """The texts' vectors and cut marks from row 1; row 0 stands for no text."""

@@ -67,7 +67,7 @@ def judge_rows(examples: Sequence[Example], judges: Sequence[Judge]) -> HeldRows
     if not fresh:
         raise HinikuError(f"all {len(labelled):,} labelled rows were used in training: give others")
     verdicts = [judge([example.passage for example in fresh]) for judge in judges]
-    scored = ~np.isnan([v.scores for v in verdicts]).any(0)
+    scored = ~np.isnan(np.array([v.scores for v in verdicts]).sum(0))
     kept = [example for example, keep in zip(fresh, scored, strict=True) if keep]
     if not kept:
         raise HinikuError("no row can be scored: they have no text in a script that is covered")
