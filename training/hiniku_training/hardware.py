@@ -10,5 +10,5 @@ def device() -> torch.device:
 def supports_bf16() -> bool:
     """Whether bf16 runs in hardware. Emulated, it is slower than fp32."""
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()
