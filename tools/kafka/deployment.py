@@ -111,15 +111,12 @@ class Reader:
         ]
 
     def read_to_end(self) -> list[Message]:
-        spans = [self._consumer.get_watermark_offsets(tp, PATIENCE) for tp in self._partitions]
         messages = self.read()
-        while any(
-            max(tp.offset, low) < high
-            for tp, (low, high) in zip(
-                self._consumer.position(self._partitions), spans, strict=True
-            )
-        ):
-            messages += self.read()
+        for tp in self._partitions:
+            start, end = self._consumer.get_watermark_offsets(tp, PATIENCE)
+            while max(self._consumer.position([tp])[0].offset, start) < end:
+                messages += self.read()
+                start = self._consumer.get_watermark_offsets(tp, PATIENCE)[0]  # records expire
         return messages
 
     def close(self) -> None:
