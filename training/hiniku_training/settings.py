@@ -106,7 +106,7 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     epochs: Annotated[float, msgspec.Meta(gt=0)] | None = None
     """By default 6, falling to 1 as the data grows."""
     batch_size: Positive = 16
-    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-5
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 3e-5
     """For pretrained weights."""
     head_learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-4
     """For weights that start at random."""
