@@ -118,7 +118,7 @@ def _arguments(settings: Settings, rows: int, has_dev: bool, folder: Path) -> Tr
         disable_tqdm=True,
         save_total_limit=2,
         load_best_model_at_end=keeps_best,
-        metric_for_best_model="auc" if keeps_best else None,
+        metric_for_best_model="loss" if keeps_best else None,
         restore_callback_states_from_checkpoint=True,
         label_names=["labels"],
         remove_unused_columns=False,

@@ -115,7 +115,7 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     evaluations: Positive = 8
     """How many times to score the dev rows and write a checkpoint."""
     patience: Annotated[int, msgspec.Meta(ge=0)] = 3
-    """Stop after this many evaluations without a better dev AUC, and keep the best; 0 never."""
+    """Stop after this many evaluations without a lower dev loss, and keep the best; 0 never."""
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
     report_to: list[str] = []
 
