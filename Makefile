@@ -38,8 +38,9 @@ model: .venv-dev/installed ## Rebuild the default model into runs/; DATA is the 
 	PATH="$(CURDIR)/$(DEV):$$PATH" training/recipes/hiniku-small.sh $(DATA) runs
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv >&2
-	$(RUN)/pip install --quiet --editable . >&2
+	@echo "Installing Hiniku into .venv..." >&2
+	@$(PYTHON) -m venv .venv
+	@$(RUN)/pip install --quiet --editable . >&2
 	@touch $@
 
 .venv-dev/installed: pyproject.toml
