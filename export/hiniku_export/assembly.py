@@ -16,8 +16,9 @@ from hiniku.reading import Reader, pad, stack
 from hiniku.runners import Feed
 from hiniku.scorer import Scorer
 from hiniku_export import probes
+from hiniku_export.linear_layers import measure_spans
 from hiniku_export.parity import Parity, measure_parity
-from hiniku_export.quantisation import measure_spans, quantise
+from hiniku_export.quantisation import quantise
 
 Graphs = Mapping[str, onnx.ModelProto]
 

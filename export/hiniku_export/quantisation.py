@@ -1,73 +1,22 @@
 """Static int8: every scale is fixed at export, so no score depends on its batch."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from hiniku.runners import Feed, Graph
+from hiniku_export.linear_layers import SMALLEST_QUANTISED, LinearLayer, Span, linear_layers
 from hiniku_training.recovery import INT8_SUFFIX, SCALE_SUFFIX
 
 PRODUCT_WEIGHT_LIMIT = 64
 """Without VNNI, x86 adds two products in 16 bits: 2 × 255 × 64 fits, and 2 × 255 × 127 does not."""
 _STORED_WEIGHT_LIMIT = 127
-_SMALLEST_QUANTISED = 4096
+_BIAS_LIMIT = 2**30
 _NARROWEST_SCALED_ROW = 8
 _HUGGING_DISTANCE = 0.22  # unrelated weights lie a quarter of a level away on average
-
-
-def _linear_layers(graph: onnx.GraphProto) -> dict[str, tuple[str, str]]:
-    """Each product of an activation and a large weight: output → (activation, weight)."""
-    large = {w.name for w in graph.initializer if np.prod(w.dims) >= _SMALLEST_QUANTISED}
-    transposed = {
-        node.output[0]: node.input[0]
-        for node in graph.node
-        if node.op_type == "Transpose" and node.input[0] in large
-    }
-    return {
-        node.output[0]: (node.input[0], transposed[node.input[1]])
-        for node in graph.node
-        if node.op_type == "MatMul" and node.input[1] in transposed
-    }
-
-
-class Span(NamedTuple):
-    """The values that an activation takes, zero included."""
-
-    low: float
-    high: float
-    typical: float
-    """Their mean size."""
-
-    @property
-    def spread(self) -> float:
-        """Outliers make this large, and leave few of the 256 levels for typical values."""
-        return (self.high - self.low) / max(self.typical, 1e-12)
-
-
-def measure_spans(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, Span]:
-    """The span of each linear layer's input on the feeds."""
-    names = sorted({activation for activation, _ in _linear_layers(model.graph).values()})
-    if not names:
-        return {}
-    probe = onnx.ModelProto()
-    probe.CopyFrom(model)
-    wanted = []
-    for name in names:
-        probe.graph.node.append(helper.make_node("Abs", [name], [f"{name}.size"]))
-        for source, kind in ((name, "Min"), (name, "Max"), (f"{name}.size", "Mean")):
-            wanted.append(output := f"{name}.{kind}")
-            probe.graph.node.append(
-                helper.make_node(f"Reduce{kind}", [source], [output], keepdims=0)
-            )
-            probe.graph.output.append(helper.make_empty_tensor_value_info(output))
-    run = Graph(probe.SerializeToString()).outputs
-    seen = np.array([run(feed, wanted) for feed in feeds]).reshape(-1, len(names), 3)
-    lows, highs = seen[..., 0].min(0, initial=0), seen[..., 1].max(0, initial=0)
-    return dict(zip(names, map(Span, lows, highs, seen[..., 2].mean(0)), strict=True))
 
 
 def _round(exact: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -97,29 +46,58 @@ class _Rewriter:
             self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def store(self, name: str, limit: int, transposed: bool = False) -> tuple[str, str]:
-        """Keep a weight as int8, with a scale for each of its rows."""
+    def store(
+        self, name: str, limit: int, transposed: bool = False, finest: ArrayLike = 0
+    ) -> tuple[str, str]:
+        """Keep a weight as int8, with a scale for each of its rows: `finest` at the least."""
         weight = self.weights[name]
         by_row = weight[0].size >= _NARROWEST_SCALED_ROW
         axes = tuple(range(1 if by_row else 0, weight.ndim))
-        scale = (np.abs(weight).max(axes, keepdims=True) / limit).clip(1e-12).astype(np.float32)
+        scale = (np.abs(weight).max(axes, keepdims=True) / limit).clip(1e-12)
+        scale = np.maximum(scale.T, finest).T.astype(np.float32)
         levels = _round(weight / scale)
         self.weights[name + INT8_SUFFIX] = levels.T if transposed else levels
         self.weights[name + SCALE_SUFFIX] = scale.reshape(-1) if transposed else scale
         return name + INT8_SUFFIX, name + SCALE_SUFFIX
 
-    def product(self, activation: str, span: Span, weight: str, output: str) -> None:
-        """The quantise-dequantise form, which runtimes fuse into one integer product."""
+    def _grid(self, activation: str, span: Span) -> tuple[str, str]:
+        """The step between an activation's 256 levels, and the level of zero."""
         step = max(span.high - span.low, 1e-6) / 255
-        scale, zero = f"{activation}.step", f"{activation}.zero"
-        self.weights[scale] = np.array(step, np.float32)
-        self.weights[zero] = np.array(round(-span.low / step), np.uint8)
-        levels = self.add("QuantizeLinear", [activation, scale, zero], f"{activation}.levels")
-        left = self.add("DequantizeLinear", [levels, scale, zero], f"{output}.left")
-        stored = self.store(weight, PRODUCT_WEIGHT_LIMIT, transposed=True)
-        self.weights[f"{weight}.zero"] = np.zeros(len(self.weights[weight]), np.int8)
-        right = self.add("DequantizeLinear", [*stored, f"{weight}.zero"], f"{output}.right", axis=1)
-        self.add("MatMul", [left, right], output)
+        self.weights[f"{activation}.step"] = np.array(step, np.float32)
+        self.weights[f"{activation}.zero"] = np.array(round(-span.low / step), np.uint8)
+        return f"{activation}.step", f"{activation}.zero"
+
+    def _bias(self, bias: str, step: str, scale: str, output: str) -> str:
+        """In the units of the integer sum, so that the product can start from it."""
+        units = f"{output}.units"
+        self.weights[units] = self.weights[step] * self.weights[scale]
+        # Runtimes fold these three at load. The float bias stays, for fine-tuning from a bundle.
+        exact = self.add("Div", [bias, units], f"{output}.exact")
+        rounded = self.add("Round", [exact], f"{output}.whole")
+        sums = self.add("Cast", [rounded], f"{output}.sums", to=TensorProto.INT32)
+        return self.add("DequantizeLinear", [sums, units], f"{output}.bias", axis=0)
+
+    def product(self, layer: LinearLayer, span: Span, output: str) -> None:
+        """A Gemm in quantise-dequantise form. Runtimes fuse it, bias and all, into one step."""
+        activation, weight, bias = layer
+        outputs, inputs = self.weights[weight].shape
+        self.weights[f"{activation}.flat"] = np.array([-1, inputs])
+        self.weights[f"{output}.width"] = np.array([outputs])
+        self.weights[f"{weight}.zero"] = np.zeros(outputs, np.int8)
+        step, zero = self._grid(activation, span)
+        levels = self.add("QuantizeLinear", [activation, step, zero], f"{activation}.levels")
+        rows = self.add("Reshape", [levels, f"{activation}.flat"], f"{activation}.rows")
+        finest = np.abs(self.weights[bias]) / self.weights[step] / _BIAS_LIMIT if bias else 0
+        stored = self.store(weight, PRODUCT_WEIGHT_LIMIT, transposed=True, finest=finest)
+        parts = [
+            self.add("DequantizeLinear", [rows, step, zero], f"{output}.left"),
+            self.add("DequantizeLinear", [*stored, f"{weight}.zero"], f"{output}.right", axis=1),
+            *([self._bias(bias, step, stored[1], output)] if bias else []),
+        ]
+        result = self.add("Gemm", parts, f"{output}.product")
+        leading = self.add("Shape", [levels], f"{activation}.leading", end=-1)
+        shape = self.add("Concat", [leading, f"{output}.width"], f"{output}.shape", axis=0)
+        self.add("Reshape", [result, shape], output)
 
     def lookup(self, table: str, indices: str, output: str) -> None:
         """Only the rows that are looked up become floats, so the table stays small in memory."""
@@ -138,19 +116,29 @@ class _Rewriter:
 
     def is_large(self, name: str) -> bool:
         weight = self.weights.get(name)
-        return weight is not None and weight.ndim > 1 and weight.size >= _SMALLEST_QUANTISED
+        return weight is not None and weight.ndim > 1 and weight.size >= SMALLEST_QUANTISED
+
+
+def _needed(nodes: Sequence[NodeProto], outputs: set[str]) -> tuple[list[NodeProto], set[str]]:
+    """The nodes that the outputs depend on, and the names of all that those read."""
+    needed, names = [], set(outputs)
+    for node in reversed(nodes):
+        if names.intersection(node.output):
+            needed.append(node)
+            names.update(node.input)
+    return needed[::-1], names
 
 
 def quantise(model: onnx.ModelProto, spans: Mapping[str, Span]) -> onnx.ModelProto:
     """Store large weights as int8. Linear layers whose input has a span also compute in it."""
-    layers = {out: layer for out, layer in _linear_layers(model.graph).items() if layer[0] in spans}
-    in_layers = {weight for _, weight in layers.values()}
-    rewriter = _Rewriter(model.graph)
-    for node in model.graph.node:
+    graph = model.graph
+    layers = {out: x for out, x in linear_layers(graph).items() if x.activation in spans}
+    in_layers = {layer.weight for layer in layers.values()}
+    rewriter = _Rewriter(graph)
+    for node in graph.node:
         output = node.output[0]
-        if output in layers:
-            activation, weight = layers[output]
-            rewriter.product(activation, spans[activation], weight, output)
+        if layer := layers.get(output):
+            rewriter.product(layer, spans[layer.activation], output)
         elif node.op_type == "Gather" and rewriter.is_large(node.input[0]):
             rewriter.lookup(node.input[0], node.input[1], output)
         elif not (node.op_type == "Transpose" and node.input[0] in in_layers):
@@ -158,10 +146,9 @@ def quantise(model: onnx.ModelProto, spans: Mapping[str, Span]) -> onnx.ModelPro
             copy.CopyFrom(node)
             copy.input[:] = [rewriter.restore(n) if rewriter.is_large(n) else n for n in node.input]
             rewriter.nodes.append(copy)
-    used = {name for node in rewriter.nodes for name in node.input}
+    nodes, used = _needed(rewriter.nodes, {output.name for output in graph.output})
     constants = [numpy_helper.from_array(w, n) for n, w in rewriter.weights.items() if n in used]
-    graph = model.graph
-    quantised = helper.make_graph(rewriter.nodes, graph.name, graph.input, graph.output, constants)
+    quantised = helper.make_graph(nodes, graph.name, graph.input, graph.output, constants)
     return helper.make_model(
         quantised, opset_imports=model.opset_import, ir_version=model.ir_version
     )
