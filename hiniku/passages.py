@@ -1,6 +1,6 @@
 """A post with its context written out: what every model reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -17,7 +17,9 @@ class Passage(msgspec.Struct, gc=False):
     community: str | None = None
 
 
-def prepare(passage: Passage, max_ancestors: int, reads_topic: bool) -> Passage:
+def prepare(
+    passage: Passage, max_ancestors: int, reads_topic: bool, clean: Callable[[str], str] = clean
+) -> Passage:
     """Clean every text, and keep the nearest ancestors that still say something."""
     chain: list[str] = []
     for ancestor in reversed(passage.chain):

@@ -1,6 +1,7 @@
 """How a model reads a passage: its limits, and the token rows that its graph takes."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import chain as concatenate
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hiniku.chain_budget import ChainBudget, fit_chain
+from hiniku.cleaning import clean
 from hiniku.identities import Identities
 from hiniku.passages import Passage, lineage, prepare
 from hiniku.tokens import TextTokenizer, Vocabulary
@@ -75,6 +77,11 @@ class Reader:
 
     def prepare(self, passage: Passage) -> Passage:
         return prepare(passage, self.reading.max_ancestors, self.reading.reads_topic)
+
+    def prepare_many(self, passages: Sequence[Passage]) -> list[Passage]:
+        """Cleans each text once, however many replies have it as context."""
+        limits, clean_once = (self.reading.max_ancestors, self.reading.reads_topic), cache(clean)
+        return [prepare(passage, *limits, clean_once) for passage in passages]
 
     def rows(self, passages: Sequence[Passage]) -> list[tuple[Row, bool]]:
         """Each prepared passage's graph inputs, and whether any of its texts was cut."""

@@ -144,8 +144,7 @@ class Scorer:
     def _score_chunk(self, passages: list[Passage]) -> list[Result]:
         results: list[Result] = []
         judged: list[tuple[Result, Passage]] = []
-        for raw in passages:
-            passage = self.reader.prepare(raw)
+        for raw, passage in zip(passages, self.reader.prepare_many(passages), strict=True):
             language = language_of(passage.text)
             used = len(passage.chain), passage.topic is not None
             result = Result(None, None, None, len(raw.text) > MAX_CHARACTERS, *used, language, None)

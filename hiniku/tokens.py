@@ -9,6 +9,7 @@ import msgspec
 from tokenizers import Tokenizer
 
 from hiniku.errors import needs_extra
+from hiniku.word_cache import WordCache, splits_at_spaces
 
 CHARACTERS_PER_TOKEN = 6
 """A text is cut to this many characters for each token wanted, before it is tokenised."""
@@ -56,6 +57,7 @@ class TextTokenizer:
         model.no_truncation()
         model.encode_special_tokens = True  # "[SEP]" in a post is text, not a separator
         self._split_words = WordSplitter() if vocabulary.mecab else None
+        self._encode = WordCache(self._ids) if splits_at_spaces(model) else self._ids
 
     @classmethod
     def load(cls, vocabulary: Vocabulary, folder: Path) -> "TextTokenizer":
@@ -70,6 +72,9 @@ class TextTokenizer:
             texts = ["".join(map(str.lower, text)) for text in texts]  # by letter, as transformers
         if self._split_words:
             texts = [self._split_words(text) for text in texts]
+        return self._encode(texts)
+
+    def _ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [e.ids for e in self.model.encode_batch_fast(texts, add_special_tokens=False)]
 
     def starts(self, texts: Sequence[str], limit: int) -> list[tuple[list[int], bool]]:

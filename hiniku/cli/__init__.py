@@ -1,5 +1,6 @@
 """The `hiniku` command. Each subcommand's module is imported only when it is needed."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -25,6 +26,7 @@ COMMANDS = {
 
 ERROR_EXIT = 2
 """1 is kept for a finished run with a finding: rejected records, or a worse model."""
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, each batch of posts is walked many times
 
 
 def _show_version(wanted: bool) -> None:
@@ -78,4 +80,5 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.exit(run(sys.argv[1:]))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Literal
 
@@ -40,6 +41,8 @@ class FileScoring:
         self._batch_posts = batch_posts
         self._batch: list[Placed] = []
         self._listeners: Sequence[Listener] = ()
+        self._model_thread = ThreadPoolExecutor(1, "hiniku-scorer")
+        self._under_way: Future[list[Scored]] | None = None
 
     def run(self, entries: Iterable[Entry], *listeners: Listener) -> None:
         self._listeners = listeners
@@ -54,12 +57,26 @@ class FileScoring:
 
     def flush(self) -> None:
         """Score the posts that have their context."""
-        if not self._batch:
-            return
+        while self._batch or self._under_way:
+            self._advance()
+
+    def _advance(self) -> None:
+        """Hand the model its next batch. With cores to spare, reading goes on meanwhile."""
         posts, self._batch = sorted(self._batch, key=lambda placed: int(placed.tag)), []
+        if self._scorer.threads == 1:
+            self._deliver(self._score(posts))
+            return
+        earlier = self._under_way
+        self._under_way = self._model_thread.submit(self._score, posts) if posts else None
+        if earlier:
+            self._deliver(earlier.result())
+
+    def _score(self, posts: list[Placed]) -> list[Scored]:
         results = self._scorer.score_many([placed.passage for placed in posts])
-        self.counts.update("skipped" if result.skipped else "scored" for result in results)
-        batch = list(zip(posts, results, strict=True))
+        return list(zip(posts, results, strict=True))
+
+    def _deliver(self, batch: list[Scored]) -> None:
+        self.counts.update("skipped" if result.skipped else "scored" for _, result in batch)
         for listener in self._listeners:
             listener.scored(batch)
 
@@ -80,7 +97,7 @@ class FileScoring:
             if isinstance(outcome, Placed):
                 self._batch.append(outcome)
                 if len(self._batch) >= self._batch_posts:
-                    self.flush()
+                    self._advance()
             elif isinstance(outcome, Deleted):
                 self._unscored(outcome.tag, "deleted", "")
             else:
