@@ -1,7 +1,7 @@
 """Start a model from its base: a Hiniku model, any BERT-like one, or the training texts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -18,6 +18,7 @@ from hiniku.tokens import TextTokenizer
 from hiniku_training.architectures import ARCHITECTURES
 from hiniku_training.architectures.base import Blueprint
 from hiniku_training.architectures.encoder import encoder_of
+from hiniku_training.architectures.summary import summary_weights
 from hiniku_training.author_vectors import build_author_tables
 from hiniku_training.checkpoint import Checkpoint
 from hiniku_training.judges import checkpoint_id, is_checkpoint
@@ -41,6 +42,13 @@ class Base:
     encoder: Pretrained | None = None
     parent: Checkpoint | None = None
     """A Hiniku model of the same build, to go on from as a whole."""
+    summary: Weights = field(default_factory=dict)
+    """The first weights of new summary layers."""
+
+
+def reshaping(settings: Settings) -> tuple[int | None, ...]:
+    """The settings that change a base's encoder."""
+    return settings.layers, settings.summary_layers, settings.vocabulary_size
 
 
 def _hiniku_model(base: str) -> Checkpoint | None:
@@ -68,8 +76,12 @@ def open_base(settings: Settings) -> Base:
     parent = _hiniku_model(settings.base)
     parents_build = parent.model.blueprint.architecture if parent else None
     architecture = settings.architecture or parents_build or "flow"
+    if architecture != "flow" and (settings.summary_layers or settings.ngram_weight is not None):
+        raise HinikuError(
+            f"summary_layers and ngram_weight are for flow, not {architecture}: leave them out"
+        )
     encoder = _encoder_in(parent) if parent else None
-    reshaped = encoder is not None and bool(settings.layers or settings.vocabulary_size)
+    reshaped = encoder is not None and any(reshaping(settings))
     if parent and architecture == parents_build and not reshaped:
         return Base(architecture, parent.origin, encoder, parent)
     if ARCHITECTURES[architecture].target_input is None:
@@ -83,7 +95,15 @@ def open_base(settings: Settings) -> Base:
             f"the base {settings.base} is a {parents_build} model and has no encoder to build "
             f"{architecture} on: choose another --base"
         )
-    return Base(architecture, origin, encoder.first_layers(settings.layers))
+    encoder = encoder.first_layers(settings.layers)
+    full_layers = encoder.layers - settings.summary_layers
+    if full_layers < 1:
+        raise HinikuError(
+            f"{settings.summary_layers} summary layers leave none of the base's {encoder.layers} "
+            "to read the tokens: ask for fewer"
+        )
+    summary = summary_weights(encoder.weights, range(full_layers, encoder.layers))
+    return Base(architecture, origin, encoder.first_layers(full_layers), summary=summary)
 
 
 def _pruned(base: Pretrained, passages: Sequence[Passage], size: int) -> Pretrained:
@@ -125,7 +145,8 @@ def _inherited(base: Base, encoder: Pretrained | None, settings: Settings) -> We
         kept = settings.author_vectors is None
         weights = base.parent.model.state_dict().items()
         return {name: w for name, w in weights if kept or not name.startswith("identities.")}
-    return {f"encoder.transformer.{k}": w for k, w in encoder.weights.items()} if encoder else {}
+    parts = {"transformer": encoder.weights if encoder else {}, "summary": base.summary}
+    return {f"encoder.{part}.{k}": w for part, named in parts.items() for k, w in named.items()}
 
 
 def start_model(base: Base, settings: Settings, passages: Sequence[Passage]) -> Checkpoint:
@@ -146,6 +167,7 @@ def start_model(base: Base, settings: Settings, passages: Sequence[Passage]) -> 
         architecture=base.architecture,
         reading=within_positions(reading, positions(encoder.config)) if encoder else reading,
         encoder=encoder.config if encoder else {},
+        summary_layers=(parent.model.blueprint if parent else settings).summary_layers,
         words=words.model.get_vocab_size() if words else 0,
         authors=len(identities.authors) if identities else 0,
         communities=len(identities.communities) if identities else 0,

@@ -64,8 +64,7 @@ class Checkpoint:
         (folder / DESCRIPTION_FILE).write_bytes(msgspec.json.encode(description))
 
     def rows(self, passages: Sequence[Passage]) -> list[Row]:
-        prepared = [self.reader.prepare(passage) for passage in passages]
-        return [row for row, _ in self.reader.rows(prepared)]
+        return [row for row, _ in self.reader.rows(self.reader.prepare_many(passages))]
 
     def logits(self, passages: Sequence[Passage], *, exact: bool = True) -> NDArray[np.float32]:
         """Uncalibrated logits. `exact=False` allows bf16, which is about three times as fast."""

@@ -32,6 +32,8 @@ class Portion(NamedTuple):
 
     examples: list[Example]
     repeat: float = 1
+    context_dropout: float | None = None
+    """Overrides the run's."""
 
 
 def _passes(count: int, passes: float, rng: random.Random) -> list[int]:
@@ -82,13 +84,14 @@ def _group_by_length(lessons: list[Lesson], batch_size: int, rng: random.Random)
 def plan(portions: Sequence[Portion], checkpoint: Checkpoint, settings: Settings) -> list[Lesson]:
     """All epochs as one list, each source spread evenly, in batches of like length."""
     rng = random.Random(settings.seed)
-    rows = sum(len(examples) * repeat for examples, repeat in portions)
+    rows = sum(len(examples) * repeat for examples, repeat, _ in portions)
     epochs = settings.epochs or min(_MOST_EPOCHS, max(1, _LESSONS_WANTED / rows))
     timed: list[tuple[float, Example]] = []
-    for examples, repeat in portions:
+    for examples, repeat, own_dropout in portions:
+        dropout = settings.context_dropout if own_dropout is None else own_dropout
         order = _passes(len(examples), repeat * epochs, rng)
         for step, index in enumerate(order):
-            passage = _thin_context(examples[index].passage, settings.context_dropout, rng)
+            passage = _thin_context(examples[index].passage, dropout, rng)
             if checkpoint.reader.identities:
                 passage = _thin_identity(passage, settings.context_dropout, rng)
             shown = msgspec.structs.replace(examples[index], passage=passage)

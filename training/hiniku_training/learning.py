@@ -17,12 +17,13 @@ from hiniku_training.augmentation.consistency import Consistency, Copy
 from hiniku_training.augmentation.generated import Pools, generated_examples, read_pools
 from hiniku_training.augmentation.language_model import Guesses, LanguageModel
 from hiniku_training.augmentation.mixing import Mixer
-from hiniku_training.bases import Base, open_base, start_model
+from hiniku_training.bases import Base, open_base, reshaping, start_model
 from hiniku_training.checkpoint import Checkpoint
 from hiniku_training.curriculum import Portion, lessons_of, plan
 from hiniku_training.examples import Example
 from hiniku_training.loop import Objective, fit
 from hiniku_training.mix import Mix
+from hiniku_training.ngram_fitting import fit_ngrams, silence_ngrams
 from hiniku_training.rehearsal import rehearsal_portion
 from hiniku_training.settings import NOISY, Settings, without_augmentation
 
@@ -56,7 +57,7 @@ class Learner:
         return value
 
     def base(self, settings: Settings) -> Base:
-        key = (settings.base, settings.architecture, settings.layers, settings.vocabulary_size)
+        key = (settings.base, settings.architecture, *reshaping(settings))
         return self._once(key, lambda: open_base(settings))
 
     def pools(self, settings: Settings) -> Pools:
@@ -140,7 +141,11 @@ class Learner:
         if checkpoint.origin.rehearsal and not settings.rehearsal:
             portions.append(rehearsal_portion(checkpoint, len(mix.train)))
         dev = sorted(lessons_of(mix.dev, checkpoint), key=lambda lesson: row_length(lesson.row))
+        if settings.ngram_weight is not None:
+            silence_ngrams(checkpoint)
         fit(objective, plan(portions, checkpoint, settings), dev, settings, folder)
+        if settings.ngram_weight:
+            fit_ngrams(checkpoint, mix.train + added, settings.ngram_weight)
         if settings.augment == "none":
             self._plain = (without_augmentation(settings), mix, checkpoint)
         return Learned(checkpoint, added, picks)

@@ -91,18 +91,21 @@ def read_mix(settings: Settings) -> Mix:
         raise HinikuError("the dev rows need both sarcastic and sincere labels")
     for examples in (*parts, dev):
         _balance(examples)
-    portions = [Portion(part, s.repeat) for part, s in zip(parts, settings.data, strict=True)]
+    portions = [
+        Portion(part, source.repeat, source.context_dropout)
+        for part, source in zip(parts, settings.data, strict=True)
+    ]
     return Mix(portions, dev, test, [example.passage for part in parts for example in part])
 
 
 def consult_teachers(mix: Mix, settings: Settings) -> None:
     """Blend in the teachers' scores. Rows that still have no label are left out."""
-    for source, (examples, _) in zip(settings.data, mix.portions, strict=True):
+    for source, (examples, *_) in zip(settings.data, mix.portions, strict=True):
         if teacher := _teacher_of(source, settings):
             teach(examples, teacher_scores(teacher, examples), settings.teacher_weight)
         examples[:] = [example for example in examples if example.label is not None]
     if not mix.dev:  # the teacher's verdicts are all there is to go by
         _, mix.dev, mix.test = hold_out(mix.train)
         taken = set(map(id, mix.dev + mix.test))
-        for examples, _ in mix.portions:
+        for examples, *_ in mix.portions:
             examples[:] = [example for example in examples if id(example) not in taken]

@@ -31,6 +31,8 @@ class Source(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """The label of rows that have none."""
     teacher: str | None = None
     """Overrides the run's teacher; "" means none."""
+    context_dropout: Share | None = None
+    """Overrides the run's."""
     dev_share: Share = 0
     """The part of it to add to the run's `dev` rows instead of training on."""
     credit: str = ""
@@ -97,6 +99,8 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
 
     layers: Positive | None = None
     """Keep only the base's first layers."""
+    summary_layers: Annotated[int, msgspec.Meta(ge=0)] = 0
+    """For flow: how many of the top layers work on the text's vector, not on each token."""
     frozen_layers: Annotated[int, msgspec.Meta(ge=0)] = 0
     frozen_embeddings: bool = False
     vocabulary_size: Positive | None = None
@@ -112,6 +116,8 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     """For weights that start at random."""
     ngram_decay: Annotated[float, msgspec.Meta(ge=0)] = 0
     """The weight decay of flow's n-gram weights."""
+    ngram_weight: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    """Fit them apart from the encoder instead, and add their logit at this weight."""
     evaluations: Positive = 8
     """How many times to score the dev rows and write a checkpoint."""
     patience: Annotated[int, msgspec.Meta(ge=0)] = 3

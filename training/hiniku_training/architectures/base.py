@@ -21,6 +21,7 @@ class Blueprint(msgspec.Struct, kw_only=True):
     reading: Reading
     encoder: dict[str, Any] = {}
     """The transformers configuration, for architectures that have an encoder."""
+    summary_layers: int = 0
     words: int = 0
     authors: int = 0
     communities: int = 0

@@ -7,11 +7,13 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 from transformers.modeling_utils import no_init_weights
 
+from hiniku_training.architectures.summary import SummaryLayer
+
 
 class Encoder(nn.Module):
     """Any BERT-like model, without its pooler. Its weights mean nothing until they are loaded."""
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], summary_layers: int = 0) -> None:
         super().__init__()
         # Eager attention trains 1.7 times as fast on a CPU, and exports as plain operators.
         with no_init_weights():
@@ -19,6 +21,7 @@ class Encoder(nn.Module):
                 AutoConfig.for_model(**config), attn_implementation="eager", dtype=torch.float32
             )
         self.transformer.pooler = None
+        self.summary = nn.ModuleList(SummaryLayer(config) for _ in range(summary_layers))
         self.width: int = self.transformer.config.hidden_size
         self.reads_segments = getattr(self.transformer.config, "type_vocab_size", 0) > 1
 
@@ -58,10 +61,13 @@ class Encoder(nn.Module):
         return torch.stack([layer[:, :, 0].mean(1) for layer in layers], 1)
 
     def mean(self, embeddings: Tensor, mask: Tensor) -> Tensor:
-        """One vector for each text: the mean of its tokens."""
+        """One vector for each text: the mean of its tokens, through any summary layers."""
         states = self(embeddings, mask)
         weights = (mask / mask.sum(1, keepdim=True)).unsqueeze(1).to(states.dtype)
-        return torch.matmul(weights, states).squeeze(1).float()
+        vectors = torch.matmul(weights, states)
+        for layer in self.summary:
+            vectors = layer(vectors, states, mask)
+        return vectors.squeeze(1).float()
 
     def freeze(self, embeddings: bool, layers: int) -> None:
         """Stop training the embeddings, or the lowest layers with all that lies under them."""

@@ -17,6 +17,16 @@ _HASH_STEP = 40_009
 _TOKENS_AT_ONCE = 2048
 
 
+def ngram_hashes(ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """The bucket of each token 1-, 2- and 3-gram, and whether it lies within its text."""
+    hashes, masks = [ids], [mask]
+    for start in (1, 2):
+        shifted = (hashes[-1][:, :-1] + 1) * _HASH_STEP + ids[:, start:]
+        hashes.append(torch.fmod(shifted, NGRAM_BUCKETS))
+        masks.append(mask[:, start:])
+    return torch.cat(hashes, 1), torch.cat(masks, 1)
+
+
 class NgramBag(nn.Module):
     """A linear model over hashed token 1- to 3-grams. It remembers set phrases for free."""
 
@@ -26,24 +36,22 @@ class NgramBag(nn.Module):
         nn.init.zeros_(self.table.weight)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        hashes, total = ids, (self.table(ids).squeeze(2) * mask).sum(1)
-        for start in (1, 2):
-            hashes = torch.fmod((hashes[:, :-1] + 1) * _HASH_STEP + ids[:, start:], NGRAM_BUCKETS)
-            total = total + (self.table(hashes).squeeze(2) * mask[:, start:]).sum(1)
+        hashes, present = ngram_hashes(ids, mask)
+        total = (self.table(hashes).squeeze(2) * present).sum(1)
         weights: Tensor = (total / mask.sum(1).float().sqrt()).unsqueeze(1)
         # Without this, the bag learns first and leaves the encoder little to learn.
         return nn.functional.dropout(weights, _NGRAM_DROPOUT, self.training)
 
 
 class Flow(SarcasmModel):
-    """A text's vector is its mean token state, followed by its n-gram weight."""
+    """A text's vector is its encoder's summary, followed by its n-gram weight."""
 
     layout = "flow"
     target_input = "text0"
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self.encoder = Encoder(blueprint.encoder)
+        self.encoder = Encoder(blueprint.encoder, blueprint.summary_layers)
         self.ngrams = NgramBag()
         width = self.encoder.width
         self.post = nn.Linear(width, HEAD_WIDTH)
