@@ -9,7 +9,7 @@ import msgspec
 from tokenizers import Tokenizer
 
 from hiniku.errors import needs_extra
-from hiniku.word_cache import WordCache, splits_at_spaces
+from hiniku.word_cache import WordCache, reads_words_apart
 
 CHARACTERS_PER_TOKEN = 6
 """A text is cut to this many characters for each token wanted, before it is tokenised."""
@@ -57,7 +57,7 @@ class TextTokenizer:
         model.no_truncation()
         model.encode_special_tokens = True  # "[SEP]" in a post is text, not a separator
         self._split_words = WordSplitter() if vocabulary.mecab else None
-        self._encode = WordCache(self._ids) if splits_at_spaces(model) else self._ids
+        self._encode = WordCache(model, self._ids) if reads_words_apart(model) else self._ids
 
     @classmethod
     def load(cls, vocabulary: Vocabulary, folder: Path) -> "TextTokenizer":

@@ -1,5 +1,6 @@
 """Options that every scoring command shares. Each is also a HINIKU_* variable."""
 
+import os
 from typing import Annotated, cast
 
 import typer
@@ -39,6 +40,8 @@ ThreadsOption = Annotated[
 
 
 def load_scorer(model: str, threshold: str, base_rate: float, threads: int | None) -> Scorer:
+    # Its threads would ignore --threads, and cost half as much CPU time again.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     cut: Threshold
     try:
         cut = float(threshold)

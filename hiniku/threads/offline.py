@@ -41,7 +41,8 @@ class Threads:
                 return
             room.now += 1
             hard = room.now if attempt > 1 else -1
-            yield from self._run(self._partition.expire(room.now, hard, patient=attempt == 0))
+            patient = attempt == 0 and room.served_directory
+            yield from self._run(self._partition.expire(room.now, hard, patient))
 
     def close(self) -> None:
         self._store.close()

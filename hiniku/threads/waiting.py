@@ -48,6 +48,8 @@ class WaitingRoom:
         """`keys` lists what the store already holds, in sorted order."""
         self.now = now
         self.size = 0
+        self.served_directory = False
+        """Whether a message has waited in the directory since this room was opened."""
         self._store = store
         self._runs: deque[list[int]] = deque()  # [first, end) of each owner's serials
         serials = (int(key[1:], 16) for key in keys if key[0] == _WAITER)
@@ -78,6 +80,7 @@ class WaitingRoom:
             Waiter(message, thread, missing, began, self.now, previous)
         )
         self._store[list_key] = encode(serial)
+        self.served_directory |= thread is None
         self.size += 1
 
     def wake(self, thread: str | None, missing: str) -> Iterator[Arrival | Ask]:

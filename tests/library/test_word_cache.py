@@ -32,16 +32,16 @@ def test_it_gives_the_tokenizers_own_ids_and_stays_small(scorer, monkeypatch):
         asked.extend(texts)
         return [model.encode(text, add_special_tokens=False).ids for text in texts]
 
-    cache = word_cache.WordCache(encode)
+    cache = word_cache.WordCache(model, encode)
     for _ in range(100):
         texts = ["".join(chance.choices(PARTS, k=chance.randrange(6))) for _ in range(8)]
         assert cache(texts) == encode(texts)
         assert sum(map(len, cache._ids)) < 2500
-    cache = word_cache.WordCache(encode)
+    cache = word_cache.WordCache(model, encode)
     asked.clear()
     cache(["so very great", "very very great"])
     cache(["great so"])
-    assert sorted(asked) == ["great", "so", "very"]
+    assert sorted(" ".join(asked).split()) == ["great", "so", "very"]
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,6 @@ def test_it_gives_the_tokenizers_own_ids_and_stays_small(scorer, monkeypatch):
 )
 def test_it_is_not_used_where_a_word_may_depend_on_its_neighbours(change):
     model = Tokenizer.from_file(str(DEFAULT_BUNDLE / "tokenizer.json"))
-    assert word_cache.splits_at_spaces(model)
+    assert word_cache.reads_words_apart(model)
     change(model)
-    assert not word_cache.splits_at_spaces(model)
+    assert not word_cache.reads_words_apart(model)
