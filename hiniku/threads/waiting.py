@@ -5,6 +5,7 @@ name are also linked to each other, so that they wake early. A crash may break a
 waiter then leaves when its time is up.
 """
 
+import math
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -50,6 +51,8 @@ class WaitingRoom:
         self.size = 0
         self.served_directory = False
         """Whether a message has waited in the directory since this room was opened."""
+        self.earliest_woken = math.inf
+        """When the oldest waiter that has been woken was parked. Its reader resets it."""
         self._store = store
         self._runs: deque[list[int]] = deque()  # [first, end) of each owner's serials
         serials = (int(key[1:], 16) for key in keys if key[0] == _WAITER)
@@ -96,6 +99,7 @@ class WaitingRoom:
             serial = waiter.previous
         for serial in reversed(serials):
             if waiter := self._read(serial):
+                self.earliest_woken = min(self.earliest_woken, waiter.parked)
                 yield waiter.message
                 self._remove(serial)
 

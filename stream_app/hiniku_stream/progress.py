@@ -61,9 +61,10 @@ class Progress:
             if oldest is None or not self._settled <= oldest < cutoff or cutoff < self._began:
                 continue
             await self._catch_up(self._input)
-            for _ in range(_HOP_ROUNDS):
-                if not await self._catch_up(self._hops):
-                    break
+            quiet_rounds = 0
+            while quiet_rounds < _HOP_ROUNDS and await self._catch_up(self._hops):
+                # A thread's id passes down a chain of waiting replies one hop at a time.
+                quiet_rounds = 0 if self._router.woke_older_than(cutoff) else quiet_rounds + 1
             self._settled = cutoff
             self._router.expire(cutoff, self._hard_limit())
 

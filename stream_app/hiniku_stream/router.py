@@ -5,6 +5,7 @@ A message for a partition of our own is handled at once. Only the rest go throug
 
 import asyncio
 import logging
+import math
 import time
 import zlib
 from collections import defaultdict, deque
@@ -58,6 +59,14 @@ class Router:
     def oldest_wait(self) -> float | None:
         waiters = (partition.room.oldest() for partition in self.partitions.values())
         return min((oldest[1].parked for oldest in waiters if oldest), default=None)
+
+    def woke_older_than(self, cutoff: float) -> bool:
+        """Whether a wait that began before then has been answered since the last call."""
+        rooms = [partition.room for partition in self.partitions.values()]
+        woke = any(room.earliest_woken < cutoff for room in rooms)
+        for room in rooms:
+            room.earliest_woken = math.inf
+        return woke
 
     def inject(self, messages: Iterable[Message]) -> None:
         self._injected += messages

@@ -143,3 +143,14 @@ def test_a_wait_ends_at_its_hard_limit_while_another_worker_holds_up_the_group(d
     wait_for(lambda: healthy.metric("hiniku_context_total", state="missing_ancestor"), "a timeout")
     times = [m.timestamp()[1] / 1000 for m in deployment.messages() if m.key().startswith(b"o")]
     assert min(times) > began + 3
+
+
+def test_a_reply_waits_for_a_parent_that_is_still_learning_its_thread(deployment):
+    """The thread's id passes down the chain a hop at a time, for longer than the grace time."""
+    chain = [{"id": f"p{n}", "parent_id": f"p{n - 1}", "text": "Late."} for n in range(1, 400)]
+    last = {"id": "last", "parent_id": "p399", "thread_id": "p0", "text": "Great."}
+    posts = [last, *reversed(chain), {"id": "p0", "text": "The train"}]
+    workers = [deployment.start_worker("--grace", "0.5s", slot=slot) for slot in "ab"]
+    wait_for(lambda: all(w.metric("hiniku_partitions") == 4 for w in workers), "two workers")
+    deployment.send(posts)
+    assert_all_scored(deployment, posts)
