@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
 
 from benchmarks.http_serving import measure_http
+from benchmarks.limit import bare_graphs
 from benchmarks.timing import run_hiniku, spread
 from benchmarks.workloads import Workload
 from hiniku import Scorer
@@ -28,6 +30,19 @@ def _write_threads(path: Path, texts: Sequence[str], posts: int, depth: int) -> 
     return path
 
 
+def _graph_scaling(threads: Workload) -> float:
+    """What this machine's second core is worth. Cores that share hardware give less than 2."""
+    run_graphs, _ = bare_graphs(Scorer.load(), threads.passages[:3000])
+
+    def seconds(copies: int) -> float:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(copies) as pool:
+            list(pool.map(lambda _: run_graphs(), range(copies)))
+        return time.perf_counter() - started
+
+    return 2 * seconds(1) / seconds(2)
+
+
 def command_rows(threads: Workload, data: Path, folder: Path, repeats: int) -> Rows:
     texts = [passage.text for passage in threads.passages[:5000]]
     deep = _write_threads(folder / "deep.jsonl", texts, len(texts), _DEPTH + 1)
@@ -38,16 +53,23 @@ def command_rows(threads: Workload, data: Path, folder: Path, repeats: int) -> R
         run_hiniku("score", deep).cpu_seconds / run_hiniku("score", lone).cpu_seconds
         for _ in range(repeats)
     ]
-    one, two = (run_hiniku("score", *whole, "--threads", count) for count in (1, 2))
+    one, two = zip(
+        *(
+            [run_hiniku("score", *whole, "--threads", n).seconds for n in (1, 2)]
+            for _ in range(repeats)
+        ),
+        strict=True,
+    )
     million = run_hiniku("score", _write_threads(folder / "big.jsonl", texts, _MILLION, 10))
     evaluation = run_hiniku("evaluate", data / "en/sarc.test.jsonl.gz")
     return [
         ["`hiniku score --text`, seconds", spread(start_up, 2)],
         [
             "`hiniku score` on two cores, posts a second",
-            f"{len(threads.records) / two.seconds:,.0f}",
+            spread([len(threads.records) / seconds for seconds in two]),
         ],
-        ["Two cores against one", f"{one.seconds / two.seconds:.2f}x"],
+        ["Two cores against one", spread([a / b for a, b in zip(one, two, strict=True)], 2)],
+        ["The same for the graphs alone", spread([_graph_scaling(threads) for _ in one], 2)],
         [f"Threads {_DEPTH} deep against lone posts, CPU time", spread(depth, 2)],
         [
             "A million posts (5,000 texts repeated, so mostly thread state)",

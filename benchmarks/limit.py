@@ -37,8 +37,12 @@ def bare_graphs(scorer: Scorer, passages: Sequence[Passage]) -> tuple[Callable[[
 
     graph = onnx.load(folder / ENCODER_FILE).graph
     multiplied = {node.input[0] for node in graph.node if node.op_type == "DequantizeLinear"}
-    weights = sum(np.prod(w.dims) for w in graph.initializer if w.name in multiplied)
-    return run, 2 * float(weights) * sum(map(len, texts))
+    tokens = sum(map(len, texts))
+    return run, sum(
+        2 * float(np.prod(weight.dims)) * (len(texts) if ".summary." in weight.name else tokens)
+        for weight in graph.initializer
+        if weight.name in multiplied
+    )
 
 
 def int8_peak() -> float:
