@@ -1,12 +1,12 @@
 """Read a run's sources into what it trains on and what it holds out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hiniku.cleaning import clean
 from hiniku.errors import HinikuError
 from hiniku.passages import Passage
+from hiniku_training.balancing import balance
 from hiniku_training.curriculum import Portion
 from hiniku_training.examples import Example, read_examples
 from hiniku_training.settings import Settings, Source
@@ -61,15 +61,6 @@ def _check_labels(parts: list[list[Example]], settings: Settings) -> None:
         raise HinikuError(f"every labelled row is {kind}: training needs rows of both classes")
 
 
-def _balance(examples: Sequence[Example]) -> None:
-    """Weight a source's two classes alike, so that knowing the source says nothing."""
-    labelled = [example for example in examples if example.label in (0, 1)]
-    if has_both_classes(labelled):
-        share = sum(example.label == 1 for example in labelled) / len(labelled)
-        for example in labelled:
-            example.weight = 0.5 / (share if example.label else 1 - share)
-
-
 def read_mix(settings: Settings) -> Mix:
     """The rows as the files label them."""
     parts = [read_source(source, settings, mapped=True) for source in settings.data]
@@ -90,7 +81,7 @@ def read_mix(settings: Settings) -> Mix:
     if settings.dev and not has_both_classes(dev):
         raise HinikuError("the dev rows need both sarcastic and sincere labels")
     for examples in (*parts, dev):
-        _balance(examples)
+        balance(examples)
     portions = [
         Portion(part, source.repeat, source.context_dropout)
         for part, source in zip(parts, settings.data, strict=True)
