@@ -1,6 +1,8 @@
+import gzip
 import json
 import re
 from collections import defaultdict
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -20,9 +22,12 @@ MARKS = (
 )  # fmt: skip
 
 
+@cache
 def read(language, split):
-    lines = (CORPORA / f"{language}.{split}.jsonl").read_text().splitlines()
-    return [json.loads(line) for line in lines]
+    lines = (CORPORA / f"{language}.{split}.jsonl").read_bytes()
+    if split == "train":
+        lines += gzip.decompress((CORPORA / f"{language}-wide.train.jsonl.gz").read_bytes())
+    return [json.loads(line) for line in lines.splitlines()]
 
 
 def pairs(rows):
