@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 _IDLE_POLLS = 5
 _HOP_ROUNDS = 3
-"""A post goes to its directory entry, then to its thread; one round more is for its answer."""
+"""From its directory entry, a post asks for its thread, is answered, and goes there."""
 _TRIM_SECONDS = 60
 
 
@@ -61,12 +61,16 @@ class Progress:
             if oldest is None or not self._settled <= oldest < cutoff or cutoff < self._began:
                 continue
             await self._catch_up(self._input)
-            quiet_rounds = 0
-            while quiet_rounds < _HOP_ROUNDS and await self._catch_up(self._hops):
-                # A thread's id passes down a chain of waiting replies one hop at a time.
-                quiet_rounds = 0 if self._router.woke_older_than(cutoff) else quiet_rounds + 1
+            if await self._catch_up(self._hops):
+                await self._let_threads_be_learned()
             self._settled = cutoff
             self._router.expire(cutoff, self._hard_limit())
+
+    async def _let_threads_be_learned(self) -> None:
+        """Every post is now in the directory. A thread's id passes down a chain hop by hop."""
+        registered, quiet_rounds = time.time(), 0
+        while quiet_rounds < _HOP_ROUNDS and await self._catch_up(self._hops):
+            quiet_rounds = 0 if self._router.woke_older_than(registered) else quiet_rounds + 1
 
     async def enforce_hard_limit(self) -> None:
         while True:
