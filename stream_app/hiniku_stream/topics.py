@@ -7,6 +7,7 @@ from hiniku_stream.settings import Settings, check_name, seconds
 _HOP_RETENTION = 7 * 86400
 """Handled hops are deleted within minutes. This bounds only how long all workers may be down."""
 _LONGEST_CLEANUP = 6 * 3600
+_KAFKAS_MARK_LIFE = 86400
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Topics:
         trimmed = ("Read", "Write", "Delete")
         # A waiting post's input is already committed, so no outage may outlast it.
         until_handled = {"retention.ms": "-1", "max.compaction.lag.ms": _milliseconds(self.cleanup)}
+        # Compaction merges the marks of ended waits into segments that trimming cannot reach.
+        until_handled["delete.retention.ms"] = _milliseconds(min(self.expiry, _KAFKAS_MARK_LIFE))
         self.internal = [
             Topic(self.hops, trimmed, self._kept_for(_HOP_RETENTION)),
             # Not compacted: that merges old segments into new ones, which then never expire.
