@@ -23,8 +23,10 @@ from hiniku_export.quantisation import quantise
 Graphs = Mapping[str, onnx.ModelProto]
 
 _WIDEST_SPREADS = (math.inf, 400, 150, 0)
-"""Larger encoders have outliers that int8 cannot span. Until the bundle agrees with torch, the
+"""Encoders have outliers that int8 cannot span. Until the bundle agrees with torch, the
 layers with the widest spread go back to computing in floats."""
+_SPREAD_WITH_OUTLIERS = 150
+_OUTLIER_CHANNELS = 4
 
 
 def _feeds(reader: Reader, samples: Sequence[Passage]) -> Iterator[Feed]:
@@ -43,6 +45,10 @@ def _int8_attempts(graphs: Graphs, reader: Reader, samples: Sequence[Passage]) -
         name: {} if name == HEAD_FILE else measure_spans(graph, _feeds(reader, samples))
         for name, graph in graphs.items()
     }
+    for measured in spans.values():
+        for activation, span in measured.items():
+            if span.spread > _SPREAD_WITH_OUTLIERS:
+                measured[activation] = span.with_outliers(_OUTLIER_CHANNELS)
     for widest in _WIDEST_SPREADS:
         yield {
             name: quantise(graph, {k: s for k, s in spans[name].items() if s.spread < widest})

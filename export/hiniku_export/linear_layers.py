@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, helper
 
-from hiniku.runners import Feed, Graph
+from hiniku.runners import Feed, Floats, Graph
 
 SMALLEST_QUANTISED = 4096
 
@@ -48,17 +48,31 @@ def linear_layers(graph: onnx.GraphProto) -> dict[str, LinearLayer]:
 
 
 class Span(NamedTuple):
-    """The values that an activation takes, zero included."""
+    """The values that each channel of an activation takes, zero included."""
 
-    low: float
-    high: float
+    lows: Floats
+    highs: Floats
     typical: float
     """Their mean size."""
+    outliers: tuple[int, ...] = ()
+    """Channels that may go beyond `low` and `high`. The excess is multiplied in floats."""
+
+    @property
+    def low(self) -> float:
+        return float(np.delete(self.lows, list(self.outliers)).min(initial=0))
+
+    @property
+    def high(self) -> float:
+        return float(np.delete(self.highs, list(self.outliers)).max(initial=0))
 
     @property
     def spread(self) -> float:
         """Outliers make this large, and leave few of the 256 levels for typical values."""
         return (self.high - self.low) / max(self.typical, 1e-12)
+
+    def with_outliers(self, count: int) -> "Span":
+        widest = np.maximum(self.highs, -self.lows).argsort()[-count:]
+        return self._replace(outliers=tuple(widest.tolist()))
 
 
 def measure_spans(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, Span]:
@@ -68,16 +82,15 @@ def measure_spans(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, Sp
         return {}
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
-    wanted = []
-    for name in names:
-        probe.graph.node.append(helper.make_node("Abs", [name], [f"{name}.size"]))
-        for source, kind in ((name, "Min"), (name, "Max"), (f"{name}.size", "Mean")):
-            wanted.append(output := f"{name}.{kind}")
-            probe.graph.node.append(
-                helper.make_node(f"Reduce{kind}", [source], [output], keepdims=0)
-            )
-            probe.graph.output.append(helper.make_empty_tensor_value_info(output))
+    probe.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
     run = Graph(probe.SerializeToString()).outputs
-    seen = np.array([run(feed, wanted) for feed in feeds]).reshape(-1, len(names), 3)
-    lows, highs = seen[..., 0].min(0, initial=0), seen[..., 1].max(0, initial=0)
-    return dict(zip(names, map(Span, lows, highs, seen[..., 2].mean(0)), strict=True))
+    seen: dict[str, list[tuple[Floats, Floats, float]]] = {name: [] for name in names}
+    for feed in feeds:
+        for name, values in zip(names, run(feed, names), strict=True):
+            rows = values.reshape(-1, values.shape[-1])
+            seen[name].append((rows.min(0), rows.max(0), float(np.abs(rows).mean())))
+    spans = {}
+    for name, measured in seen.items():
+        lows, highs, sizes = zip(*measured, strict=True)
+        spans[name] = Span(np.min(lows, 0), np.max(highs, 0), float(np.mean(sizes)))
+    return spans

@@ -97,7 +97,24 @@ class _Rewriter:
         result = self.add("Gemm", parts, f"{output}.product")
         leading = self.add("Shape", [levels], f"{activation}.leading", end=-1)
         shape = self.add("Concat", [leading, f"{output}.width"], f"{output}.shape", axis=0)
-        self.add("Reshape", [result, shape], output)
+        if not span.outliers:
+            self.add("Reshape", [result, shape], output)
+            return
+        within = self.add("Reshape", [result, shape], f"{output}.within")
+        self.add("Add", [within, self._excess(layer, span, output)], output)
+
+    def _excess(self, layer: LinearLayer, span: Span, output: str) -> str:
+        """What the outliers add beyond the ends of the grid, where quantising cuts them off."""
+        name, channels = layer.activation, list(span.outliers)
+        step, zero = self.weights[f"{name}.step"], self.weights[f"{name}.zero"].item()
+        self.weights[f"{name}.channels"] = np.array(channels)
+        self.weights[f"{name}.low"] = np.array(-zero * step, np.float32)
+        self.weights[f"{name}.high"] = np.array((255 - zero) * step, np.float32)
+        self.weights[f"{output}.columns"] = self.weights[layer.weight][:, channels].T
+        wild = self.add("Gather", [name, f"{name}.channels"], f"{name}.wild", axis=-1)
+        cut = self.add("Clip", [wild, f"{name}.low", f"{name}.high"], f"{name}.cut")
+        excess = self.add("Sub", [wild, cut], f"{name}.excess")
+        return self.add("MatMul", [excess, f"{output}.columns"], f"{output}.beyond")
 
     def lookup(self, table: str, indices: str, output: str) -> None:
         """Only the rows that are looked up become floats, so the table stays small in memory."""
