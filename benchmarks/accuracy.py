@@ -25,7 +25,7 @@ from hiniku_training.judges import Judge, load_judge
 from hiniku_training.measures import Floats, measure
 from hiniku_training.recipe import read_recipe
 from hiniku_training.slices import Slice, Table
-from hiniku_training.teaching import teacher_scores
+from hiniku_training.teaching import read_scores, teacher_scores
 
 TRAINING = Path(__file__).parent.parent / "training"
 CORPORA, RECIPES = TRAINING / "corpora", TRAINING / "recipes"
@@ -39,6 +39,12 @@ def unseen_source(data: Path) -> list[Example]:
     for example in examples:
         example.passage.text = re.sub(r"emoticonX\w+", "", example.passage.text)
     return examples
+
+
+def real_japanese(data: Path) -> list[Example]:
+    labels = read_scores(CORPORA / "open2ch-labels.test.csv.gz")
+    examples = read_examples(data / "ja/open2ch.unlabelled.jsonl.gz")
+    return [msgspec.structs.replace(e, label=labels[e.id]) for e in examples if e.id in labels]
 
 
 def test_sets(data: Path) -> dict[str, list[Example]]:
@@ -56,10 +62,10 @@ def test_sets(data: Path) -> dict[str, list[Example]]:
 
 @cache
 def trained_tfidf(data: Path) -> Pipeline:
-    """Fitted once on the labelled files of the default model's first pass."""
+    """Fitted once on the labelled files of the default model's second stage."""
     path = CACHE / "tfidf.joblib"
     if not path.exists():
-        recipe = read_recipe(RECIPES / "hiniku-small-1-labels.toml", data, Path("runs"))
+        recipe = read_recipe(RECIPES / "hiniku-small-2.toml", data, Path("runs"))
         files = [Path(source["path"]) for source in recipe["data"]]
         rows = [e for file in files for e in read_examples(file) if e.label is not None]
         model = tfidf_model().fit([clean(e.passage.text) for e in rows], [e.label for e in rows])
@@ -121,7 +127,18 @@ def behaviour_table(data: Path, judge: Judge) -> Table:
         share = f"{pairs.pairs_in_order:.1%} of {pairs.pairs}"
         rows.append([f"{name} context pairs in the right order (model-written)", share])
     chat = flagged(data / "ja/chat.unlabelled.jsonl.gz", slice(20_000, None))
-    return Table(["Measure", "Value"], [*rows, ["Real Japanese chat flagged", chat]])
+    forum = real_japanese(data)
+    figures, sarcastic = whole(forum), sum(example.label == 1 for example in forum)
+    assert figures.figures
+    rows += [
+        ["Real Japanese chat flagged", chat],
+        [
+            f"Real Japanese forum posts, model-labelled ({sarcastic} of {len(forum):,}), AUC",
+            str(figures.figures["auc"]),
+        ],
+        ["Its sincere posts flagged", f"{figures.sincere_flagged:.1%}"],
+    ]
+    return Table(["Measure", "Value"], rows)
 
 
 def main() -> None:

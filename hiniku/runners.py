@@ -14,9 +14,9 @@ from hiniku.passages import Passage, lineage
 from hiniku.reading import Reader, pad, row_length, stack
 from hiniku.recent import RecentCache
 
-BATCH_TOKENS = 512
+BATCH_TOKENS = 768
 """Padded tokens in one call of a graph. Larger batches fall out of the CPU's cache."""
-CALL_TOKENS = 8
+CALL_TOKENS = 24
 """A call of the default encoder costs about as much as this many tokens."""
 
 Floats = NDArray[np.float32]

@@ -27,7 +27,8 @@ def read(language, split):
     lines = (CORPORA / f"{language}.{split}.jsonl").read_bytes()
     if split == "train":
         lines += gzip.decompress((CORPORA / f"{language}-wide.train.jsonl.gz").read_bytes())
-    return [json.loads(line) for line in lines.splitlines()]
+        lines += gzip.decompress((CORPORA / "plain.train.jsonl.gz").read_bytes())
+    return [row for row in map(json.loads, lines.splitlines()) if row["lang"] == language]
 
 
 def pairs(rows):

@@ -67,20 +67,20 @@ def test_int8_keeps_a_change_of_less_than_half_a_level(tmp_path):
     assert ((after - before) / level).mean().item() == pytest.approx(0.1, abs=0.01)
 
 
-def test_layers_with_outliers_compute_in_floats(tmp_path):
+def integer_products(folder):
+    return sum(node.op_type == "Gemm" for node in onnx.load(folder / "encoder.onnx").graph.node)
+
+
+@pytest.mark.parametrize(("channels", "in_floats"), [(1, False), (50, True)])
+def test_a_few_outliers_leave_a_layer_in_int8_and_many_do_not(tmp_path, channels, in_floats):
     wild = recover(Bundle.open(DEFAULT_BUNDLE))
     layer = wild.model.get_submodule("encoder.transformer.encoder.layer.1")
-    layer.intermediate.dense.bias.data[0] = 5000
-    layer.output.dense.weight.data[:, 0] = 0
+    layer.intermediate.dense.bias.data[:channels] = 5000
+    layer.output.dense.weight.data[:, :channels] = 0
     wild.save(tmp_path / "run")
     assert export(tmp_path / "run", tmp_path / "out").parity.mean_gap < 0.02
-    shipped, mixed = (
-        sum(
-            node.op_type == "QuantizeLinear" for node in onnx.load(path / "encoder.onnx").graph.node
-        )
-        for path in (DEFAULT_BUNDLE, tmp_path / "out")
-    )
-    assert 0 < mixed < shipped
+    assert integer_products(DEFAULT_BUNDLE) == 3 * 6 + 2 * 4  # all but the summary's key and value
+    assert (integer_products(tmp_path / "out") < integer_products(DEFAULT_BUNDLE)) == in_floats
 
 
 def test_a_graph_that_disagrees_with_torch_fails_the_export(checkpoint, tmp_path, monkeypatch):

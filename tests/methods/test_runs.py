@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+import torch
 from safetensors.torch import load_file, save_file
 
 from hiniku import HinikuError
@@ -129,3 +130,18 @@ def test_torchrun_shares_a_run_between_two_processes(base, toy_file, tmp_path):
     assert metrics["after"]["auc"]["value"] > 0.95
     steps = -(-metrics["rows"]["train"] * 6 // 32)
     assert f"step {steps} of {steps}:" in finished.stderr
+
+
+def test_a_base_share_moves_the_weights_back_towards_the_base(trained):
+    parent = trained("flow", "text")[0]
+    start, whole, averaged = (
+        load_file(folder / "model.safetensors")
+        for folder in (
+            parent,
+            trained("flow", "chain", base=str(parent))[0],
+            trained("flow", "chain", base=str(parent), base_share=0.25)[0],
+        )
+    )
+    assert not torch.equal(start["post.weight"], whole["post.weight"])
+    for name, weight in averaged.items():
+        torch.testing.assert_close(weight, 0.25 * start[name] + 0.75 * whole[name])

@@ -17,6 +17,7 @@ from hiniku_training.augmentation.consistency import Consistency, Copy
 from hiniku_training.augmentation.generated import Pools, generated_examples, read_pools
 from hiniku_training.augmentation.language_model import Guesses, LanguageModel
 from hiniku_training.augmentation.mixing import Mixer
+from hiniku_training.averaging import averaging
 from hiniku_training.bases import Base, open_base, reshaping, start_model
 from hiniku_training.checkpoint import Checkpoint
 from hiniku_training.curriculum import Portion, lessons_of, plan
@@ -143,7 +144,8 @@ class Learner:
         dev = sorted(lessons_of(mix.dev, checkpoint), key=lambda lesson: row_length(lesson.row))
         if settings.ngram_weight is not None:
             silence_ngrams(checkpoint)
-        fit(objective, plan(portions, checkpoint, settings), dev, settings, folder)
+        with averaging(checkpoint.model, settings.base_share):
+            fit(objective, plan(portions, checkpoint, settings), dev, settings, folder)
         if settings.ngram_weight:
             fit_ngrams(checkpoint, mix.train + added, settings.ngram_weight)
         if settings.augment == "none":

@@ -118,6 +118,8 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     """The weight decay of flow's n-gram weights."""
     ngram_weight: Annotated[float, msgspec.Meta(ge=0)] | None = None
     """Fit them apart from the encoder instead, and add their logit at this weight."""
+    base_share: Share = 0
+    """At the end, move each weight back towards where it started by this share."""
     evaluations: Positive = 8
     """How many times to score the dev rows and write a checkpoint."""
     patience: Annotated[int, msgspec.Meta(ge=0)] = 3

@@ -79,7 +79,9 @@ def slices_table(evaluation: Evaluation) -> Table:
         "Calibration error": [value(s.figures, "calibration_error") for s in evaluation.slices],
         "Sarcastic flagged": [share(s.sarcastic_flagged) for s in evaluation.slices],
         "Sincere flagged": [share(s.sincere_flagged) for s in evaluation.slices],
-        "Pairs in order": [share(s.pairs_in_order) for s in evaluation.slices],
+        "Pairs in order": [
+            f"{share(s.pairs_in_order)} of {s.pairs}" if s.pairs else "" for s in evaluation.slices
+        ],
     }
     filled = {name: cells for name, cells in columns.items() if any(cells)}
     return Table(list(filled), [list(row) for row in zip(*filled.values(), strict=True)])

@@ -15,11 +15,10 @@ if [[ ${3:-} == --teachers ]]; then
     python -m training.recipes.teacher_scores "$data" "$language" "$runs/teacher-$language"
   done
 fi
-train hiniku-small-1-labels
-train hiniku-small-2-distil
+for stage in 1 2 3; do train "hiniku-small-$stage"; done
 
 tests=()
 for file in "$data"/en/*.test.jsonl.gz training/corpora/*.test.jsonl; do
   tests+=(--evaluate "$file")
 done
-hiniku export "$runs/hiniku-small-2-distil" --out "$runs/hiniku-small" --overwrite "${tests[@]}"
+hiniku export "$runs/hiniku-small-3" --out "$runs/hiniku-small" --overwrite "${tests[@]}"

@@ -14,7 +14,7 @@ from hiniku_training.teaching import read_scores, teacher_scores, write_scores
 
 
 def main(data: Path, language: str, teacher: str) -> None:
-    settings = settings_from(read_recipe(RECIPES / "hiniku-small-2-distil.toml", data, Path()))
+    settings = settings_from(read_recipe(RECIPES / "hiniku-small-2.toml", data, Path()))
     sources = [
         s for s in settings.data if s.teacher is None and Path(s.path).parent.name == language
     ]
