@@ -25,7 +25,7 @@ def bare_graphs(scorer: Scorer, passages: Sequence[Passage]) -> tuple[Callable[[
     """A function that encodes each distinct text and runs the head, and its int8 operations."""
     folder = scorer.bundle.folder
     encoder, head = Graph(folder / ENCODER_FILE), Graph(folder / HEAD_FILE)
-    rows = scorer.reader.rows([scorer.reader.prepare(passage) for passage in passages])
+    rows = scorer.reader.rows(scorer.reader.prepare_many(passages))
     texts = list({tuple(ids) for row, _ in rows for ids in row.values()})
     batches = length_batches(list(map(len, texts)), BATCH_TOKENS, CALL_TOKENS)
     padded = [pad([texts[index] for index in batch]) for batch in batches]

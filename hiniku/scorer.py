@@ -169,7 +169,7 @@ class Scorer:
         examples = self.bundle.manifest.examples
         if not examples:
             return
-        prepared = [self.reader.prepare(example.passage) for example in examples]
+        prepared = self.reader.prepare_many([example.passage for example in examples])
         rows, (logits, _) = self.reader.rows(prepared), self.runner.run(prepared)
         for example, (row, _), logit in zip(examples, rows, logits, strict=True):
             drift = abs(sigmoid(logit) - sigmoid(example.logit))

@@ -31,7 +31,7 @@ _OUTLIER_CHANNELS = 4
 
 def _feeds(reader: Reader, samples: Sequence[Passage]) -> Iterator[Feed]:
     """One text at a time, so that padding does not widen the measured spans."""
-    for row, _ in reader.rows([reader.prepare(passage) for passage in samples]):
+    for row, _ in reader.rows(reader.prepare_many(samples)):
         if reader.reading.layout == "flow":
             ids, mask = pad([row["text0"]])
             yield {"text_ids": ids, "text_mask": mask}
@@ -58,7 +58,7 @@ def _int8_attempts(graphs: Graphs, reader: Reader, samples: Sequence[Passage]) -
 
 def _worked_examples(scorer: Scorer) -> list[WorkedExample]:
     """What the finished graphs answer, for every later load to check."""
-    rows = scorer.reader.rows([scorer.reader.prepare(passage) for passage in probes.WORKED])
+    rows = scorer.reader.rows(scorer.reader.prepare_many(probes.WORKED))
     results = scorer.score_many(probes.WORKED)
     return [
         WorkedExample(passage, row, result.logit, result.score)

@@ -32,6 +32,6 @@ def measure_parity(
     scorer: Scorer, passages: Sequence[Passage], torch_logits: NDArray[np.float32]
 ) -> Parity:
     """Compare on real text, padded and at other shapes than the traced one."""
-    logits, _ = scorer.runner.run([scorer.reader.prepare(passage) for passage in passages])
+    logits, _ = scorer.runner.run(scorer.reader.prepare_many(passages))
     gaps = np.abs(np.tanh(np.array(logits) / 2) - np.tanh(torch_logits / 2)) / 2
     return Parity(len(passages), float(gaps.mean()), float(gaps.max()))
