@@ -57,8 +57,8 @@ def clean(text: str) -> str:
             text = text.replace(curly, straight)
     elif not text.isprintable():
         text = _drop_invisible("", text)
-    text = " ".join(text.split())
-    edited = text
+    spaced_singly = "  " not in text and text.isprintable()
+    edited = text = text.strip() if spaced_singly else " ".join(text.split())
     for clue, substitute, replacement in _COMPILED:
         if clue in edited:
             edited = substitute(replacement, edited)

@@ -100,12 +100,14 @@ class FlowRunner(Runner):
         )
         vectors, cuts = self._vectors(list(numbers))
         self.cache_hits += int(np.count_nonzero(paths)) - len(numbers)
-        earlier = paths[:, 2:]
-        earlier_count = np.count_nonzero(earlier, axis=1).clip(1).astype(np.float32)
+        deep = paths[:, 2:].any(1)
+        above = paths[deep, 2:]
+        earlier = np.zeros((len(paths), vectors.shape[1]), np.float32)
+        earlier[deep] = vectors[above].sum(1) / (above > 0).sum(1, np.float32, keepdims=True)
         feed: Feed = {
             "post": vectors[paths[:, 0]],
             "parent": vectors[paths[:, 1]],
-            "earlier": vectors[earlier].sum(1) / earlier_count[:, None],
+            "earlier": earlier,
         }
         if identities := self.reader.identities:
             feed |= stack([identities.row(passage) for passage in passages])

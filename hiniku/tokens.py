@@ -57,7 +57,7 @@ class TextTokenizer:
         model.no_truncation()
         model.encode_special_tokens = True  # "[SEP]" in a post is text, not a separator
         self._split_words = WordSplitter() if vocabulary.mecab else None
-        self._encode = WordCache(model, self._ids) if reads_words_apart(model) else self._ids
+        self._words = WordCache(model) if reads_words_apart(model) else None
 
     @classmethod
     def load(cls, vocabulary: Vocabulary, folder: Path) -> "TextTokenizer":
@@ -66,21 +66,20 @@ class TextTokenizer:
     def save(self, folder: Path) -> None:
         self.model.save(str(folder / self.vocabulary.file), pretty=False)
 
-    def whole(self, texts: Sequence[str]) -> list[list[int]]:
-        """All ids of each text, with no special tokens."""
+    def whole(self, texts: Sequence[str], most: int | None = None) -> list[list[int]]:
+        """The ids of each text, all or up to `most`, with no special tokens."""
         if self.vocabulary.lower_before_mecab:
             texts = ["".join(map(str.lower, text)) for text in texts]  # by letter, as transformers
         if self._split_words:
             texts = [self._split_words(text) for text in texts]
-        return self._encode(texts)
-
-    def _ids(self, texts: Sequence[str]) -> list[list[int]]:
-        return [e.ids for e in self.model.encode_batch_fast(texts, add_special_tokens=False)]
+        if self._words is not None:
+            return [self._words.ids(text, most) for text in texts]
+        return [e.ids[:most] for e in self.model.encode_batch_fast(texts, add_special_tokens=False)]
 
     def starts(self, texts: Sequence[str], limit: int) -> list[tuple[list[int], bool]]:
         """The first `limit` ids of each text, and whether anything was cut off."""
         characters = limit * CHARACTERS_PER_TOKEN
-        encoded = self.whole([text[:characters] for text in texts])
+        encoded = self.whole([text[:characters] for text in texts], limit + 1)
         return [
             (ids[:limit], len(ids) > limit or len(text) > characters)
             for ids, text in zip(encoded, texts, strict=True)

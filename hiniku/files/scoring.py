@@ -41,7 +41,8 @@ class FileScoring:
         self._batch_posts = batch_posts
         self._batch: list[Placed] = []
         self._listeners: Sequence[Listener] = ()
-        self._model_thread = ThreadPoolExecutor(1, "hiniku-scorer")
+        # Two, so that one batch is tokenised while the other keeps the cores busy.
+        self._scoring_threads = ThreadPoolExecutor(2, "hiniku-scorer")
         self._under_way: Future[list[Scored]] | None = None
 
     def run(self, entries: Iterable[Entry], *listeners: Listener) -> None:
@@ -67,7 +68,7 @@ class FileScoring:
             self._deliver(self._score(posts))
             return
         earlier = self._under_way
-        self._under_way = self._model_thread.submit(self._score, posts) if posts else None
+        self._under_way = self._scoring_threads.submit(self._score, posts) if posts else None
         if earlier:
             self._deliver(earlier.result())
 

@@ -15,6 +15,9 @@ PARTS = [
     "  ",
     "\t",
     "\x1c",
+    "\u3000",
+    "\U0010fffd",
+    "ꙮꙮ",
     "'s",
     "▁",
     "さすが",
@@ -26,22 +29,19 @@ PARTS = [
 def test_it_gives_the_tokenizers_own_ids_and_stays_small(scorer, monkeypatch):
     monkeypatch.setattr(word_cache, "_MOST_CHARACTERS", 500)
     chance, model = random.Random(0), scorer.reader.pieces.model
-    asked = []
+    cache = word_cache.WordCache(model)
+    for _ in range(800):
+        text = "".join(chance.choices(PARTS, k=chance.randrange(6)))
+        most = chance.choice([None, 1, 3, 20])
+        assert cache.ids(text, most) == model.encode(text, add_special_tokens=False).ids[:most]
+        assert sum(map(len, cache)) < 700
 
-    def encode(texts):
-        asked.extend(texts)
-        return [model.encode(text, add_special_tokens=False).ids for text in texts]
 
-    cache = word_cache.WordCache(model, encode)
-    for _ in range(100):
-        texts = ["".join(chance.choices(PARTS, k=chance.randrange(6))) for _ in range(8)]
-        assert cache(texts) == encode(texts)
-        assert sum(map(len, cache._ids)) < 2500
-    cache = word_cache.WordCache(model, encode)
-    asked.clear()
-    cache(["so very great", "very very great"])
-    cache(["great so"])
-    assert sorted(" ".join(asked).split()) == ["great", "so", "very"]
+def test_it_keeps_neither_japanese_posts_nor_words_past_the_limit(scorer):
+    cache = word_cache.WordCache(scorer.reader.pieces.model)
+    cache.ids("さすがですね", None)
+    cache.ids("so very very great", 3)
+    assert sorted(cache) == ["so", "very"]
 
 
 @pytest.mark.parametrize(
