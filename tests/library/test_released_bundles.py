@@ -15,7 +15,9 @@ PASSAGES = [
 ]
 
 
-@pytest.mark.parametrize(("release", "scores"), [("0.1.0", [0.999791, 0.000231])])
+@pytest.mark.parametrize(
+    ("release", "scores"), [("0.1.0", [0.999791, 0.000231]), ("0.2.0", [0.999842, 0.000047])]
+)
 def test_it_opens_whole(tmp_path, release, scores):
     shutil.unpack_archive(Path(__file__).with_name(f"bundle-{release}.tar.gz"), tmp_path)
     results = Scorer.load(tmp_path).score_many(PASSAGES)
