@@ -7,7 +7,13 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 from transformers.modeling_utils import no_init_weights
 
+from hiniku.batching import length_batches
+from hiniku_training.architectures.packing import pack
 from hiniku_training.architectures.summary import SummaryLayer
+
+_TOKENS_AT_ONCE = 2048
+_FAMILIES_THAT_PACK = ("bert", "roberta", "xlm-roberta")
+"""They take each token's position, and a mask for each token."""
 
 
 class Encoder(nn.Module):
@@ -62,7 +68,41 @@ class Encoder(nn.Module):
 
     def mean(self, embeddings: Tensor, mask: Tensor) -> Tensor:
         """One vector for each text: the mean of its tokens, through any summary layers."""
-        states = self(embeddings, mask)
+        return self._summarise(self(embeddings, mask), mask)
+
+    def means(self, ids: Tensor, mask: Tensor, noise: Tensor | None) -> Tensor:
+        """As `mean`, for many texts of unlike lengths."""
+        packs = self.transformer.config.model_type in _FAMILIES_THAT_PACK
+        return (self._packed_means if packs else self._grouped_means)(ids, mask, noise)
+
+    def _packed_means(self, ids: Tensor, mask: Tensor, noise: Tensor | None) -> Tensor:
+        ids, positions, owners, rows = pack(ids, mask)
+        positions += (
+            getattr(self.transformer.embeddings, "padding_idx", -1) + 1
+        )  # as RoBERTa counts
+        same_text = (owners.unsqueeze(1) == owners.unsqueeze(2)).long()
+        embeddings, segments = self.embed(ids, noise), torch.zeros_like(ids)
+        states = self._run(embeddings, same_text, segments, position_ids=positions)[0]
+        if torch.is_autocast_enabled(ids.device.type):  # once, and before each row is copied
+            states = states.bfloat16()
+        numbers = torch.arange(1, len(rows) + 1, device=ids.device).unsqueeze(1)
+        return self._summarise(states.index_select(0, rows), (owners[rows] == numbers).long())
+
+    def _grouped_means(self, ids: Tensor, mask: Tensor, noise: Tensor | None) -> Tensor:
+        lengths = mask.sum(1).tolist()
+        groups = length_batches(lengths, _TOKENS_AT_ONCE)
+        masks = [mask[group, : lengths[group[0]]] for group in groups]
+        # One lookup for all groups, because each makes a gradient as large as the whole table.
+        flat = torch.cat([ids[group, : lengths[group[0]]].flatten() for group in groups])
+        embedded = self.embed(flat, noise).split([part.numel() for part in masks])
+        means = [
+            self.mean(embeddings.view(*part.shape, -1), part)
+            for embeddings, part in zip(embedded, masks, strict=True)
+        ]
+        order = ids.new_tensor([index for group in groups for index in group])
+        return torch.cat(means)[order.argsort()]
+
+    def _summarise(self, states: Tensor, mask: Tensor) -> Tensor:
         weights = (mask / mask.sum(1, keepdim=True)).unsqueeze(1).to(states.dtype)
         vectors = torch.matmul(weights, states)
         for layer in self.summary:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from hiniku.batching import length_batches
 from hiniku.reading import Row, pad
 from hiniku_training.architectures.base import Batch, Blueprint, SarcasmModel
 from hiniku_training.architectures.encoder import Encoder
@@ -14,7 +13,6 @@ HEAD_WIDTH = 256
 NGRAM_BUCKETS = 1_048_573
 _NGRAM_DROPOUT = 0.5
 _HASH_STEP = 40_009
-_TOKENS_AT_ONCE = 2048
 
 
 def ngram_hashes(ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -93,24 +91,10 @@ class Flow(SarcasmModel):
         others = [{k: v for k, v in row.items() if not k.startswith("text")} for row in rows]
         return super().collate(others) | {k: torch.from_numpy(v) for k, v in arrays.items()}
 
-    def _encode_by_length(self, ids: Tensor, mask: Tensor, noise: Tensor | None) -> Tensor:
-        """As `encode`, with little padding."""
-        lengths = mask.sum(1).tolist()
-        groups = length_batches(lengths, _TOKENS_AT_ONCE)
-        masks = [mask[group, : lengths[group[0]]] for group in groups]
-        # One lookup for all groups, because each makes a gradient as large as the whole table.
-        flat = torch.cat([ids[group, : lengths[group[0]]].flatten() for group in groups])
-        embedded = self.encoder.embed(flat, noise).split([part.numel() for part in masks])
-        means = [
-            self.encoder.mean(embeddings.view(*part.shape, -1), part)
-            for embeddings, part in zip(embedded, masks, strict=True)
-        ]
-        order = torch.tensor([index for group in groups for index in group], device=ids.device)
-        phrases = self.ngrams(self.encoder.tokens(ids), mask)
-        return torch.cat([torch.cat(means)[order.argsort()], phrases], 1)
-
     def forward(self, batch: Batch) -> Tensor:
-        vectors = self._encode_by_length(batch["text_ids"], batch["text_mask"], batch.get("noise"))
+        ids, mask = batch["text_ids"], batch["text_mask"]
+        means = self.encoder.means(ids, mask, batch.get("noise"))
+        vectors = torch.cat([means, self.ngrams(self.encoder.tokens(ids), mask)], 1)
         paths = batch["paths"]
         texts = nn.functional.pad(vectors, (0, 0, 1, 0))[paths]
         earlier = texts[:, 2:].sum(1) / (paths[:, 2:] > 0).sum(1, keepdim=True).clamp(min=1)

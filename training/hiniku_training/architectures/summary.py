@@ -49,7 +49,7 @@ class SummaryLayer(nn.Module):
         keys = self.key.weight.view(self.heads, part, width) * part**-0.5
         values = self.value.weight.view(self.heads, part, width).transpose(1, 2)
         queries = self.query(vectors).view(-1, self.heads, part).transpose(0, 1)
-        scores = (queries @ keys).transpose(0, 1) @ states.transpose(1, 2)
+        scores = (states @ (queries @ keys).permute(1, 2, 0)).transpose(1, 2)
         attention = (scores + (1 - mask.unsqueeze(1)) * _HIDDEN).softmax(2)
         attended = (attention @ states).transpose(0, 1) @ values
         joined = attended.transpose(0, 1).reshape(-1, 1, width) + self.value.bias
