@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -16,17 +17,32 @@ from hiniku.reading import Reader, pad, stack
 from hiniku.runners import Feed
 from hiniku.scorer import Scorer
 from hiniku_export import probes
-from hiniku_export.linear_layers import measure_spans
+from hiniku_export.linear_layers import Span, measure_spans
 from hiniku_export.parity import Parity, measure_parity
 from hiniku_export.quantisation import quantise
 
 Graphs = Mapping[str, onnx.ModelProto]
 
-_WIDEST_SPREADS = (math.inf, 400, 150, 0)
-"""Encoders have outliers that int8 cannot span. Until the bundle agrees with torch, the
-layers with the widest spread go back to computing in floats."""
-_SPREAD_WITH_OUTLIERS = 150
-_OUTLIER_CHANNELS = 4
+
+class _Attempt(NamedTuple):
+    """Encoders have outliers that int8 cannot span."""
+
+    wide: float
+    channels: int
+    """In layers with a spread over `wide`, this many channels have their excess in floats."""
+    widest: float = math.inf
+    """Layers that are still as wide as this compute wholly in floats."""
+
+    def narrow(self, spans: Mapping[str, Span]) -> dict[str, Span]:
+        split = {
+            name: span.with_outliers(self.channels) if span.spread > self.wide else span
+            for name, span in spans.items()
+        }
+        return {name: span for name, span in split.items() if span.spread < self.widest}
+
+
+_ATTEMPTS = (_Attempt(150, 4), *(_Attempt(50, 8, widest) for widest in (math.inf, 150, 50, 0)))
+"""From the fastest to the most exact. The first that agrees with torch is kept."""
 
 
 def _feeds(reader: Reader, samples: Sequence[Passage]) -> Iterator[Feed]:
@@ -45,15 +61,8 @@ def _int8_attempts(graphs: Graphs, reader: Reader, samples: Sequence[Passage]) -
         name: {} if name == HEAD_FILE else measure_spans(graph, _feeds(reader, samples))
         for name, graph in graphs.items()
     }
-    for measured in spans.values():
-        for activation, span in measured.items():
-            if span.spread > _SPREAD_WITH_OUTLIERS:
-                measured[activation] = span.with_outliers(_OUTLIER_CHANNELS)
-    for widest in _WIDEST_SPREADS:
-        yield {
-            name: quantise(graph, {k: s for k, s in spans[name].items() if s.spread < widest})
-            for name, graph in graphs.items()
-        }
+    for attempt in _ATTEMPTS:
+        yield {name: quantise(graph, attempt.narrow(spans[name])) for name, graph in graphs.items()}
 
 
 def _worked_examples(scorer: Scorer) -> list[WorkedExample]:
