@@ -19,6 +19,8 @@ from hiniku_stream.cluster import KAFKA_FAILURES, Offsets
 from hiniku_stream.inbox import Inbox
 
 _FETCH_WAIT_MS = 100  # Faust's 1,500 lets one idle partition hold up all of its broker's
+_FETCH_INTERVAL = 0.02
+"""A batch costs milliseconds whatever its size, so fetching at once would fill any idle core."""
 _HELD_BACK_WAIT = 0.05
 _POSITION_INTERVAL = 0.25
 _CALL_TIMEOUT = 10
@@ -41,7 +43,7 @@ class Tap:
         self._handed_on: Offsets = {}
         self._acked: Offsets = {}
         self._flowing: tuple[Inbox, int] | None = None
-        self._positions_read = 0.0
+        self._positions_read = self._next_fetch = 0.0
         consumer: Any = app.consumer
         self._thread = consumer._thread
         self._subscribe, consumer.subscribe = consumer.subscribe, self._subscribe_too
@@ -84,7 +86,8 @@ class Tap:
         return not theirs or bool(await self._commit(theirs))
 
     async def _fetch(self, active_partitions: set[TopicPartition], timeout: float) -> Any:
-        inbox = await self._open_inbox()
+        await asyncio.sleep(self._next_fetch - time.monotonic())
+        began, inbox = time.monotonic(), await self._open_inbox()
         wanted = {
             tp
             for tp in active_partitions
@@ -112,6 +115,8 @@ class Tap:
         if current and time.monotonic() - self._positions_read > _POSITION_INTERVAL:
             self._positions_read = time.monotonic()
             self._note_positions(current)
+        if not records:  # the app's own agents set their own pace
+            self._next_fetch = began + _FETCH_INTERVAL
         return records
 
     def _is_current(self, inbox: Inbox) -> bool:
