@@ -13,7 +13,7 @@ from hiniku import HinikuError
 from hiniku_training import mix, train
 from hiniku_training.examples import read_examples
 from tests.commands import assert_refused, hiniku
-from tests.methods.toys import QUICK
+from tests.methods.toys import QUICK, untrained
 from tests.tiny import tiny_base, toy_rows, write_rows
 
 
@@ -95,6 +95,7 @@ def test_the_held_out_rows_are_written_for_evaluate(trained, toy_file):
 def test_a_killed_run_resumes_to_the_model_that_its_seed_gives(base, toy_file, tmp_path, capsys):
     """In another process, too: nothing may hang on Python's hash seed."""
     options = QUICK | {"base": base, "architecture": "sbert", "author_vectors": True}
+    options |= {"muon_rate": 3e-3}  # so that both optimisers' states must come back
     options |= {"augment": "attention", "dropout": 0.1, "epochs": 3, "evaluations": 4}
     data, out = toy_file("author"), tmp_path / "killed"
     command = [sys.executable, "-m", "hiniku", "train", data, "--out", out, *arguments(options)]
@@ -145,3 +146,34 @@ def test_a_base_share_moves_the_weights_back_towards_the_base(trained):
     assert not torch.equal(start["post.weight"], whole["post.weight"])
     for name, weight in averaged.items():
         torch.testing.assert_close(weight, 0.25 * start[name] + 0.75 * whole[name])
+
+
+def test_muon_trains_the_encoders_linear_layers_and_adamw_the_rest(trained, base):
+    options = {"learning_rate": 1e-12, "muon_rate": 3e-3}
+    folder, training = trained("flow", "text", **options)
+    assert training.after["auc"].value > 0.95
+    before = untrained(base=base).model.state_dict()
+    after = load_file(folder / "model.safetensors")
+    moved = {name for name in after if not torch.allclose(before[name], after[name], atol=1e-6)}
+    in_encoder = {name for name in moved if name.startswith("encoder.")}
+    assert in_encoder == {n for n in after if ".layer." in n and after[n].dim() == 2}
+    assert "post.weight" in moved
+
+
+def test_fine_tuning_takes_the_rate_that_its_base_names(trained):
+    parent = str(trained("flow", "text", fine_tuning_rate=2e-3)[0])
+    by_default, same, other = (
+        trained("flow", "chain", base=parent, learning_rate=rate)[1].model
+        for rate in (None, 2e-3, 3e-5)
+    )
+    assert by_default == same != other
+
+
+def test_a_run_can_start_from_the_mean_of_several(trained, base):
+    runs = [str(trained("flow", "text", **o)[0]) for o in ({}, {"seed": 1}, {"ngram_weight": 0})]
+    weights = [load_file(f"{run}/model.safetensors") for run in runs]
+    for name, mean in untrained(base=runs[0], average_with=runs[1:]).model.state_dict().items():
+        torch.testing.assert_close(mean, sum(each[name] for each in weights) / 3)
+    for other, cause in ((str(trained("bert", "text")[0]), "other layers"), (base, "no Hiniku")):
+        with pytest.raises(HinikuError, match=cause):
+            untrained(base=runs[0], average_with=[other])

@@ -20,6 +20,7 @@ from hiniku_training.architectures.base import Blueprint
 from hiniku_training.architectures.encoder import encoder_of
 from hiniku_training.architectures.summary import summary_weights
 from hiniku_training.author_vectors import build_author_tables
+from hiniku_training.averaging import average_into
 from hiniku_training.checkpoint import Checkpoint
 from hiniku_training.judges import checkpoint_id, is_checkpoint
 from hiniku_training.limits import choose_limits, within_positions
@@ -63,6 +64,16 @@ def _hiniku_model(base: str) -> Checkpoint | None:
     return parent
 
 
+def _mean_of(settings: Settings) -> Checkpoint:
+    models = []
+    for name in (settings.base, *settings.average_with):
+        if (model := _hiniku_model(name)) is None:
+            raise HinikuError(f"{name} is no Hiniku run or bundle: average_with takes only those")
+        models.append(model)
+    average_into(models[0], models[1:])
+    return models[0]
+
+
 def _encoder_in(parent: Checkpoint) -> Pretrained | None:
     encoder = encoder_of(parent.model)
     if encoder is None:
@@ -73,7 +84,7 @@ def _encoder_in(parent: Checkpoint) -> Pretrained | None:
 
 def open_base(settings: Settings) -> Base:
     """Load the base, or refuse it. This needs no data, so it comes first."""
-    parent = _hiniku_model(settings.base)
+    parent = _mean_of(settings) if settings.average_with else _hiniku_model(settings.base)
     parents_build = parent.model.blueprint.architecture if parent else None
     architecture = settings.architecture or parents_build or "flow"
     if architecture != "flow" and (settings.summary_layers or settings.ngram_weight is not None):

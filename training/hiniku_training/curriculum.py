@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -60,6 +61,15 @@ def _thin_identity(passage: Passage, dropout: float, rng: random.Random) -> Pass
     return msgspec.structs.replace(passage, **hidden)
 
 
+def _thinned(
+    example: Example, context: float, identity: float | None, rng: random.Random
+) -> Example:
+    passage = _thin_context(example.passage, context, rng)
+    if identity is not None:
+        passage = _thin_identity(passage, identity, rng)
+    return msgspec.structs.replace(example, passage=passage)
+
+
 def lessons_of(examples: Sequence[Example], checkpoint: Checkpoint) -> list[Lesson]:
     rows = checkpoint.rows([example.passage for example in examples])
     return [
@@ -86,16 +96,18 @@ def plan(portions: Sequence[Portion], checkpoint: Checkpoint, settings: Settings
     rng = random.Random(settings.seed)
     rows = sum(len(examples) * repeat for examples, repeat, _ in portions)
     epochs = settings.epochs or min(_MOST_EPOCHS, max(1, _LESSONS_WANTED / rows))
+    identity_dropout = settings.context_dropout if checkpoint.reader.identities else None
     timed: list[tuple[float, Example]] = []
     for examples, repeat, own_dropout in portions:
         dropout = settings.context_dropout if own_dropout is None else own_dropout
-        order = _passes(len(examples), repeat * epochs, rng)
+        # One reply under two parents stays together: only its context then explains its labels.
+        twins = [list(same) for _, same in groupby(examples, lambda e: e.passage.text)]
+        groups = [same[at : at + 2] for same in twins for at in range(0, len(same), 2)]
+        order = _passes(len(groups), repeat * epochs, rng)
         for step, index in enumerate(order):
-            passage = _thin_context(examples[index].passage, dropout, rng)
-            if checkpoint.reader.identities:
-                passage = _thin_identity(passage, settings.context_dropout, rng)
-            shown = msgspec.structs.replace(examples[index], passage=passage)
-            timed.append(((step + rng.random()) / len(order), shown))
+            shown = [_thinned(example, dropout, identity_dropout, rng) for example in groups[index]]
+            moment = (step + rng.random()) / len(order)
+            timed += [(moment, example) for example in shown]
     if not timed:
         raise HinikuError(f"{epochs} epochs come to less than one row: give more --epochs")
     timed.sort(key=lambda item: item[0])

@@ -1,13 +1,13 @@
 """Labelled examples, read from the files that users have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
 
 from hiniku.errors import HinikuError, RecordError
 from hiniku.files import Feed
-from hiniku.passages import Passage
+from hiniku.passages import Passage, lineage
 from hiniku.posts import Event, Post
 from hiniku.shapes import Parser
 from hiniku.threads import Placed, Unused, place_posts
@@ -61,6 +61,19 @@ def read_examples(
         for post, label in rows
         if isinstance(post, Post)
     ]
+
+
+def ancestors_of(examples: Iterable[Example]) -> list[Example]:
+    """Each distinct text above these rows, as an unlabelled row with its own context."""
+    found: dict[str, Example] = {}
+    for example in examples:
+        texts = lineage(example.passage)[-MAX_ANCESTORS:]
+        for depth, text in enumerate(texts):
+            name, passage = f"{example.id}^{len(texts) - depth}", Passage(text, texts[:depth])
+            found.setdefault(
+                text, Example(id=name, passage=passage, label=None, source=example.source)
+            )
+    return list(found.values())
 
 
 def _labelled_events(feed: Feed) -> list[_Labelled]:

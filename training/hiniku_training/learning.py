@@ -58,7 +58,7 @@ class Learner:
         return value
 
     def base(self, settings: Settings) -> Base:
-        key = (settings.base, settings.architecture, *reshaping(settings))
+        key = (settings.base, *settings.average_with, settings.architecture, *reshaping(settings))
         return self._once(key, lambda: open_base(settings))
 
     def pools(self, settings: Settings) -> Pools:
@@ -144,8 +144,10 @@ class Learner:
         dev = sorted(lessons_of(mix.dev, checkpoint), key=lambda lesson: row_length(lesson.row))
         if settings.ngram_weight is not None:
             silence_ngrams(checkpoint)
+        rate = settings.learning_rate or checkpoint.origin.fine_tuning_rate
+        paced = msgspec.structs.replace(settings, learning_rate=rate)
         with averaging(checkpoint.model, settings.base_share):
-            fit(objective, plan(portions, checkpoint, settings), dev, settings, folder)
+            fit(objective, plan(portions, checkpoint, settings), dev, paced, folder)
         if settings.ngram_weight:
             fit_ngrams(checkpoint, mix.train + added, settings.ngram_weight)
         if settings.augment == "none":

@@ -20,15 +20,14 @@ from transformers import (
 )
 
 from hiniku_training.architectures.base import Batch, SarcasmModel
-from hiniku_training.architectures.encoder import encoder_of
 from hiniku_training.curriculum import Lesson
 from hiniku_training.hardware import device, supports_bf16
 from hiniku_training.measures import auc
+from hiniku_training.optimisers import optimiser_for
 from hiniku_training.progress import TrainingProgress
 from hiniku_training.settings import Settings
 
 _FINISHED_FILE = "finished.safetensors"
-_NGRAM_RATE_FACTOR = 20  # each n-gram is seen rarely, so it must move far when it is
 
 
 class Objective(nn.Module):
@@ -66,24 +65,6 @@ class _PlannedTrainer(Trainer):
     def _rotate_checkpoints(self, use_mtime: bool = False, output_dir: Any = None) -> None:
         # By step number: the Trainer warns of file times that lie within one second.
         super()._rotate_checkpoints(False, output_dir)
-
-
-def _optimizer(model: SarcasmModel, settings: Settings) -> torch.optim.Optimizer:
-    if encoder := encoder_of(model):
-        encoder.freeze(settings.frozen_embeddings, settings.frozen_layers)
-    options = {
-        "encoder": {"lr": settings.learning_rate},
-        "ngrams": {
-            "lr": settings.head_learning_rate * _NGRAM_RATE_FACTOR,
-            "weight_decay": settings.ngram_decay,
-        },
-    }
-    groups = [
-        {"params": trained, **options.get(name, {})}
-        for name, part in model.named_children()
-        if (trained := [parameter for parameter in part.parameters() if parameter.requires_grad])
-    ]
-    return torch.optim.AdamW(groups, settings.head_learning_rate, fused=True)
 
 
 def _dev_auc(prediction: EvalPrediction) -> dict[str, float]:
@@ -151,7 +132,7 @@ def fit(
         eval_dataset=dev,
         compute_metrics=_dev_auc,
         callbacks=[*patience, TrainingProgress()],
-        optimizers=(_optimizer(objective.model, settings), None),
+        optimizers=(optimiser_for(objective.model, settings), None),
     )
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))

@@ -8,7 +8,7 @@ from hiniku.errors import HinikuError
 from hiniku.passages import Passage
 from hiniku_training.balancing import balance
 from hiniku_training.curriculum import Portion
-from hiniku_training.examples import Example, read_examples
+from hiniku_training.examples import Example, ancestors_of, read_examples
 from hiniku_training.settings import Settings, Source
 from hiniku_training.splits import cut, has_both_classes, hold_out
 from hiniku_training.teaching import teach, teacher_scores
@@ -34,7 +34,8 @@ def read_source(source: Source, settings: Settings, *, mapped: bool = False) -> 
     shape, fields = (settings.shape, settings.fields) if mapped else ("native", None)
     encoding = settings.encoding if mapped else "utf-8"
     rows = read_examples(Path(source.path), shape=shape, fields=fields, encoding=encoding)
-    examples = [example for example in rows[: source.limit] if clean(example.passage.text)]
+    rows = ancestors_of(rows[: source.limit]) if source.ancestors else rows[: source.limit]
+    examples = [example for example in rows if clean(example.passage.text)]
     if not examples:
         raise HinikuError(f"{source.path} has no row with text")
     for example in examples:
@@ -93,7 +94,9 @@ def consult_teachers(mix: Mix, settings: Settings) -> None:
     """Blend in the teachers' scores. Rows that still have no label are left out."""
     for source, (examples, *_) in zip(settings.data, mix.portions, strict=True):
         if teacher := _teacher_of(source, settings):
-            teach(examples, teacher_scores(teacher, examples), settings.teacher_weight)
+            own = source.teacher_weight
+            weight = settings.teacher_weight if own is None else own
+            teach(examples, teacher_scores(teacher, examples), weight)
         examples[:] = [example for example in examples if example.label is not None]
     if not mix.dev:  # the teacher's verdicts are all there is to go by
         _, mix.dev, mix.test = hold_out(mix.train)

@@ -111,6 +111,7 @@ def _origin(learned: Learned, settings: Settings, mix: Mix, hash_of_data: str) -
         limits=settings.limits or inherited.limits,
         trained_on=sorted({*inherited.trained_on, *seen}),
         rehearsal=rehearsal or inherited.rehearsal,
+        fine_tuning_rate=settings.fine_tuning_rate or inherited.fine_tuning_rate,
     )
 
 

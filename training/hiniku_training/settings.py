@@ -14,6 +14,7 @@ Context = Literal["full", "none"]
 Augment = Literal["none", "attention", "vda", "random", "generated"]
 Noise = Literal["logits", "probabilities"]
 Pick = Literal["share", "deviation"]
+USUAL_RATE = 3e-5
 NOISY = ("attention", "vda", "random")
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -27,12 +28,15 @@ class Source(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """Passes over it in each epoch; below 1, a fresh sample each epoch."""
     limit: Positive | None = None
     """Use only this many of its rows."""
+    ancestors: bool = False
+    """Take the posts above its rows instead, unlabelled, as `ID^1` for a parent and so on."""
     assume_label: Share | None = None
     """The label of rows that have none."""
     teacher: str | None = None
     """Overrides the run's teacher; "" means none."""
+    teacher_weight: Share | None = None
     context_dropout: Share | None = None
-    """Overrides the run's."""
+    """These override the run's."""
     dev_share: Share = 0
     """The part of it to add to the run's `dev` rows instead of training on."""
     credit: str = ""
@@ -70,6 +74,8 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     """For early stopping and calibration. Without it, rows of `data` are held out."""
     base: str = "default"
     """A Hiniku bundle or checkpoint to go on from, or a BERT-like model's name or folder."""
+    average_with: list[str] = []
+    """Runs that went on from the same model as the base. Training starts from the mean of all."""
     architecture: Architecture | None = None
     """By default a Hiniku base's own, else "flow"."""
     shape: str = "native"
@@ -83,6 +89,8 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     """Warnings for the model card."""
     rehearsal: list[Source] = []
     """Texts to ship in the bundle, on which later fine-tuning keeps this model's answers."""
+    fine_tuning_rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    """The default `learning_rate` of runs that go on from this one. Larger weights need more."""
     remember_rows: bool = True
     """Keep a hash of each training text, so that a gate can leave those rows out."""
 
@@ -110,10 +118,12 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     epochs: Annotated[float, msgspec.Meta(gt=0)] | None = None
     """By default 6, falling to 1 as the data grows."""
     batch_size: Positive = 16
-    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 3e-5
-    """For pretrained weights."""
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    """For pretrained weights. By default a Hiniku base's `fine_tuning_rate`, else `USUAL_RATE`."""
     head_learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-4
     """For weights that start at random."""
+    muon_rate: Annotated[float, msgspec.Meta(ge=0)] = 0
+    """Train the encoder's linear layers with Muon at this rate, instead of AdamW."""
     ngram_decay: Annotated[float, msgspec.Meta(ge=0)] = 0
     """The weight decay of flow's n-gram weights."""
     ngram_weight: Annotated[float, msgspec.Meta(ge=0)] | None = None
