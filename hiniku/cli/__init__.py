@@ -80,5 +80,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Or each of NumPy's idle threads spins for a tenth of a second when it loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.exit(run(sys.argv[1:]))
