@@ -160,15 +160,6 @@ def test_muon_trains_the_encoders_linear_layers_and_adamw_the_rest(trained, base
     assert "post.weight" in moved
 
 
-def test_fine_tuning_takes_the_rate_that_its_base_names(trained):
-    parent = str(trained("flow", "text", fine_tuning_rate=2e-3)[0])
-    by_default, same, other = (
-        trained("flow", "chain", base=parent, learning_rate=rate)[1].model
-        for rate in (None, 2e-3, 3e-5)
-    )
-    assert by_default == same != other
-
-
 def test_a_run_can_start_from_the_mean_of_several(trained, base):
     runs = [str(trained("flow", "text", **o)[0]) for o in ({}, {"seed": 1}, {"ngram_weight": 0})]
     weights = [load_file(f"{run}/model.safetensors") for run in runs]

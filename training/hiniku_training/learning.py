@@ -144,10 +144,8 @@ class Learner:
         dev = sorted(lessons_of(mix.dev, checkpoint), key=lambda lesson: row_length(lesson.row))
         if settings.ngram_weight is not None:
             silence_ngrams(checkpoint)
-        rate = settings.learning_rate or checkpoint.origin.fine_tuning_rate
-        paced = msgspec.structs.replace(settings, learning_rate=rate)
         with averaging(checkpoint.model, settings.base_share):
-            fit(objective, plan(portions, checkpoint, settings), dev, paced, folder)
+            fit(objective, plan(portions, checkpoint, settings), dev, settings, folder)
         if settings.ngram_weight:
             fit_ngrams(checkpoint, mix.train + added, settings.ngram_weight)
         if settings.augment == "none":

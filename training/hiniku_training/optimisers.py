@@ -8,7 +8,7 @@ from torch import nn
 
 from hiniku_training.architectures.base import SarcasmModel
 from hiniku_training.architectures.encoder import encoder_of
-from hiniku_training.settings import USUAL_RATE, Settings
+from hiniku_training.settings import Settings
 
 _NGRAM_RATE_FACTOR = 20  # each n-gram is seen rarely, so it must move far when it is
 _MUON_MOMENTUM = 0.9
@@ -29,13 +29,13 @@ class _SideBySide(torch.optim.Optimizer):
 
 
 def optimiser_for(model: SarcasmModel, settings: Settings) -> torch.optim.Optimizer:
-    matrices: set[nn.Parameter] = set()
+    matrices: set[torch.Tensor] = set()
     if encoder := encoder_of(model):
         encoder.freeze(settings.frozen_embeddings, settings.frozen_layers)
         if settings.muon_rate:
             matrices = {part.weight for part in encoder.modules() if isinstance(part, nn.Linear)}
     options = {
-        "encoder": {"lr": settings.learning_rate or USUAL_RATE},
+        "encoder": {"lr": settings.learning_rate},
         "ngrams": {
             "lr": settings.head_learning_rate * _NGRAM_RATE_FACTOR,
             "weight_decay": settings.ngram_decay,

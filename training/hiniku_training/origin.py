@@ -50,8 +50,6 @@ class Origin(msgspec.Struct, kw_only=True):
     """Fingerprints of the training and dev rows, which a gate must leave out."""
     rehearsal: list[Passage] = []
     """Texts on which fine-tuning keeps this model's answers, so that it stays general."""
-    fine_tuning_rate: float | None = None
-    """The learning rate that suits this model's weights."""
 
     @classmethod
     def load(cls, folder: Path) -> "Origin":

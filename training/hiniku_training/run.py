@@ -94,7 +94,7 @@ def _origin(learned: Learned, settings: Settings, mix: Mix, hash_of_data: str) -
     inherited = learned.checkpoint.origin
     notes = {note.name: note for note in inherited.sources}
     for source, portion in zip(settings.data, mix.portions, strict=True):
-        name = Path(source.path).name
+        name = Path(source.path).name + (", ancestors" if source.ancestors else "")
         notes[name] = SourceNote(name, len(portion.examples), source.credit)
     if learned.added:
         name = f"{Path(settings.generated or '').name}, with as many sincere rows"
@@ -111,7 +111,6 @@ def _origin(learned: Learned, settings: Settings, mix: Mix, hash_of_data: str) -
         limits=settings.limits or inherited.limits,
         trained_on=sorted({*inherited.trained_on, *seen}),
         rehearsal=rehearsal or inherited.rehearsal,
-        fine_tuning_rate=settings.fine_tuning_rate or inherited.fine_tuning_rate,
     )
 
 

@@ -14,7 +14,6 @@ Context = Literal["full", "none"]
 Augment = Literal["none", "attention", "vda", "random", "generated"]
 Noise = Literal["logits", "probabilities"]
 Pick = Literal["share", "deviation"]
-USUAL_RATE = 3e-5
 NOISY = ("attention", "vda", "random")
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -89,8 +88,6 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     """Warnings for the model card."""
     rehearsal: list[Source] = []
     """Texts to ship in the bundle, on which later fine-tuning keeps this model's answers."""
-    fine_tuning_rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
-    """The default `learning_rate` of runs that go on from this one. Larger weights need more."""
     remember_rows: bool = True
     """Keep a hash of each training text, so that a gate can leave those rows out."""
 
@@ -118,8 +115,8 @@ class Settings(Augmentation, kw_only=True, forbid_unknown_fields=True):
     epochs: Annotated[float, msgspec.Meta(gt=0)] | None = None
     """By default 6, falling to 1 as the data grows."""
     batch_size: Positive = 16
-    learning_rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
-    """For pretrained weights. By default a Hiniku base's `fine_tuning_rate`, else `USUAL_RATE`."""
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 3e-5
+    """For pretrained weights."""
     head_learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 5e-4
     """For weights that start at random."""
     muon_rate: Annotated[float, msgspec.Meta(ge=0)] = 0

@@ -13,7 +13,6 @@ from hiniku.errors import HinikuError, needs_extra
 from hiniku_training.cli.tables import print_figures
 from hiniku_training.recipe import read_recipe
 from hiniku_training.settings import (
-    USUAL_RATE,
     Architecture,
     Augment,
     Context,
@@ -140,9 +139,8 @@ def train(
     ] = None,
     batch_size: Annotated[int, typer.Option(help="Rows in a step.")] = _DEFAULTS.batch_size,
     learning_rate: Annotated[
-        float | None,
-        typer.Option(help="For the pretrained weights.", show_default=f"{_INHERITED} {USUAL_RATE}"),
-    ] = None,
+        float, typer.Option(help="For the pretrained weights.")
+    ] = _DEFAULTS.learning_rate,
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = _DEFAULTS.seed,
     name: Annotated[str, typer.Option(help="The model's name in its scores.")] = _DEFAULTS.name,
     report_to: Annotated[
