@@ -32,16 +32,26 @@ class _Attempt(NamedTuple):
     """In layers with a spread over `wide`, this many channels have their excess in floats."""
     widest: float = math.inf
     """Layers that are still as wide as this compute wholly in floats."""
+    drops_excess: bool = False
+    """Outliers often sit on marker tokens, where cutting them off does no harm."""
 
     def narrow(self, spans: Mapping[str, Span]) -> dict[str, Span]:
         split = {
             name: span.with_outliers(self.channels) if span.spread > self.wide else span
             for name, span in spans.items()
         }
-        return {name: span for name, span in split.items() if span.spread < self.widest}
+        return {
+            name: span.cut_off() if self.drops_excess else span
+            for name, span in split.items()
+            if span.spread < self.widest
+        }
 
 
-_ATTEMPTS = (_Attempt(150, 4), *(_Attempt(50, 8, widest) for widest in (math.inf, 150, 50, 0)))
+_ATTEMPTS = (
+    _Attempt(100, 4, drops_excess=True),
+    _Attempt(150, 4),
+    *(_Attempt(50, 8, widest) for widest in (math.inf, 150, 50, 0)),
+)
 """From the fastest to the most exact. The first that agrees with torch is kept."""
 
 

@@ -11,6 +11,7 @@ from onnx import NodeProto, helper
 from hiniku.runners import Feed, Floats, Graph
 
 SMALLEST_QUANTISED = 4096
+_HEADROOM = 2
 
 
 class LinearLayer(NamedTuple):
@@ -73,6 +74,11 @@ class Span(NamedTuple):
     def with_outliers(self, count: int) -> "Span":
         widest = np.maximum(self.highs, -self.lows).argsort()[-count:]
         return self._replace(outliers=tuple(widest.tolist()))
+
+    def cut_off(self) -> "Span":
+        """Without outliers: they saturate a little beyond the other channels."""
+        ends = _HEADROOM * self.low, _HEADROOM * self.high
+        return Span(self.lows.clip(*ends), self.highs.clip(*ends), self.typical)
 
 
 def measure_spans(model: onnx.ModelProto, feeds: Iterable[Feed]) -> dict[str, Span]:

@@ -83,6 +83,19 @@ def test_a_few_outliers_leave_a_layer_in_int8_and_many_do_not(tmp_path, channels
     assert (integer_products(tmp_path / "out") < integer_products(DEFAULT_BUNDLE)) == in_floats
 
 
+def test_outliers_are_cut_off_only_where_that_changes_nothing(tmp_path):
+    def float_products(folder):
+        return sum(node.op_type == "Clip" for node in onnx.load(folder / "encoder.onnx").graph.node)
+
+    needed = recover(Bundle.open(DEFAULT_BUNDLE))
+    layer = needed.model.get_submodule("encoder.transformer.encoder.layer.1")
+    layer.intermediate.dense.bias.data[0] = 500
+    layer.output.dense.bias.data -= 500 * layer.output.dense.weight.data[:, 0]
+    needed.save(tmp_path / "run")
+    assert export(tmp_path / "run", tmp_path / "out").parity.mean_gap < 0.02
+    assert float_products(tmp_path / "out") > 0 == float_products(DEFAULT_BUNDLE)
+
+
 def test_a_graph_that_disagrees_with_torch_fails_the_export(checkpoint, tmp_path, monkeypatch):
     trace = conversion.trace
 
