@@ -63,10 +63,10 @@ def test_sets(data: Path) -> dict[str, list[Example]]:
 @cache
 def trained_tfidf(data: Path) -> Pipeline:
     """Fitted once on the labelled files of the default model's second stage."""
-    path = CACHE / "tfidf.joblib"
+    recipe = read_recipe(RECIPES / "hiniku-small-2.toml", data, Path("runs"))
+    files = dict.fromkeys(Path(source["path"]) for source in recipe["data"])
+    path = CACHE / f"tfidf-of-{sum(file.stat().st_size for file in files)}-bytes.joblib"
     if not path.exists():
-        recipe = read_recipe(RECIPES / "hiniku-small-2.toml", data, Path("runs"))
-        files = [Path(source["path"]) for source in recipe["data"]]
         rows = [e for file in files for e in read_examples(file) if e.label is not None]
         model = tfidf_model().fit([clean(e.passage.text) for e in rows], [e.label for e in rows])
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Short runs that chose the default model's shape and mix. They score dev rows only.
 
-python -m benchmarks.model_search DATA shapes|sources [TRIAL...]
+python -m benchmarks.model_search DATA bases|shapes|sources [TRIAL...]
 """
 
 import argparse
@@ -49,6 +49,14 @@ _SHAPES: dict[str, Values] = {
     "16k-pieces": {"vocabulary_size": 16000},
     "half-rate": {"learning_rate": 1.2e-4},
 }
+_GRANITE = {"base": "ibm-granite/granite-embedding-107m-multilingual", "learning_rate": 1e-3}
+_BASES: dict[str, Values] = {
+    "minilm": {},
+    "minilm-muon": {"muon_rate": 1e-3, "batch_size": 192},
+    "granite-slow": _GRANITE | {"learning_rate": 2.5e-4},
+    "granite": _GRANITE,
+    "granite-muon": _GRANITE | {"muon_rate": 3e-3, "batch_size": 192},
+}
 
 
 def _sources(data: Path) -> dict[str, Values]:
@@ -62,13 +70,21 @@ def _sources(data: Path) -> dict[str, Values]:
     }
 
 
-def shapes(data: Path) -> dict[str, Values]:
+def _on_one_mix(data: Path, trials: dict[str, Values]) -> dict[str, Values]:
     sources = _sources(data)
     mix = {
         "data": [sources[name] for name in ("reddit", "isarcasm", "japanese")],
         "dev": [data / "en/sarc.dev.jsonl.gz", CORPORA / "ja.dev.jsonl"],
     }
-    return {name: mix | shape for name, shape in _SHAPES.items()}
+    return {name: mix | trial for name, trial in trials.items()}
+
+
+def bases(data: Path) -> dict[str, Values]:
+    return _on_one_mix(data, _BASES)
+
+
+def shapes(data: Path) -> dict[str, Values]:
+    return _on_one_mix(data, _SHAPES)
 
 
 def sources(data: Path) -> dict[str, Values]:
@@ -113,7 +129,7 @@ def dev_aucs(values: Values) -> dict[str, float]:
 
 
 def main() -> None:
-    searches = {search.__name__: search for search in (shapes, sources)}
+    searches = {search.__name__: search for search in (bases, shapes, sources)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("search", choices=searches)

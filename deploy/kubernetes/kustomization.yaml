@@ -9,8 +9,8 @@ components:
 # - retraining  # needs a storage class with ReadWriteMany
 
 images:
-  - {name: hiniku, newName: registry.example.com/hiniku, newTag: 0.2.0}
-  - {name: hiniku-train, newName: registry.example.com/hiniku-train, newTag: 0.2.0}
+  - {name: hiniku, newName: registry.example.com/hiniku, newTag: 0.3.0}
+  - {name: hiniku-train, newName: registry.example.com/hiniku-train, newTag: 0.3.0}
 
 # A change here restarts the pods, one at a time. Passwords go in a Secret named hiniku.
 configMapGenerator:

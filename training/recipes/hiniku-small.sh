@@ -7,15 +7,19 @@ data=$(realpath "$1")
 runs=$(realpath -m "$2")
 cd "$(dirname "$0")/../.."
 
-train() { hiniku train --recipe "training/recipes/$1.toml" --data-dir "$data" --out "$runs/$1"; }
+# train RECIPE RUN [OPTION...]
+train() {
+  hiniku train --recipe "training/recipes/$1.toml" --data-dir "$data" --out "$runs/$2" "${@:3}"
+}
 
 if [[ ${3:-} == --teachers ]]; then
-  for language in en ja; do
-    train "teacher-$language"
-    python -m training.recipes.teacher_scores "$data" "$language" "$runs/teacher-$language"
-  done
+  for teacher in teacher-en-1 teacher-en-2 teacher-ja; do train "$teacher" "$teacher"; done
+  python -m training.recipes.teacher_scores "$data" "$runs"
 fi
-for stage in 1 2 3; do train "hiniku-small-$stage"; done
+train hiniku-small-1 hiniku-small-1
+train hiniku-small-2 hiniku-small-2a
+train hiniku-small-2 hiniku-small-2b --seed 2 --set dropout=0.1
+train hiniku-small-3 hiniku-small-3
 
 tests=()
 for file in "$data"/en/*.test.jsonl.gz training/corpora/*.test.jsonl; do

@@ -1,34 +1,64 @@
-"""Add a teacher's scores to teachers.csv.gz: for the rows that it teaches, and the test sets.
+"""Write teachers.csv.gz: the teachers' scores for the rows that they teach, and the test sets.
 
-python -m training.recipes.teacher_scores DATA en|ja TEACHER
+python -m training.recipes.teacher_scores DATA RUNS
 """
 
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy import RECIPES, TEACHER_SCORES, test_sets
-from hiniku_training.mix import read_source
-from hiniku_training.recipe import read_recipe
-from hiniku_training.settings import settings_from
-from hiniku_training.teaching import read_scores, teacher_scores, write_scores
+import msgspec
+import numpy as np
+
+from benchmarks.accuracy import CORPORA, TEACHER_SCORES, test_sets
+from hiniku import Passage
+from hiniku_training.examples import Example, read_examples
+from hiniku_training.teaching import teacher_scores, write_scores
+
+_SECOND_TEACHERS_SHARE = 0.6
+_PUBLIC = ("sarc", "sarc-solo", "figlang-reddit", "figlang-twitter", "isarcasm")
 
 
-def main(data: Path, language: str, teacher: str) -> None:
-    settings = settings_from(read_recipe(RECIPES / "hiniku-small-2.toml", data, Path()))
-    sources = [
-        s for s in settings.data if s.teacher is None and Path(s.path).parent.name == language
+def _scores(teacher: Path, examples: list[Example]) -> dict[str, float]:
+    ids = [example.id for example in examples]
+    return dict(zip(ids, teacher_scores(str(teacher), examples), strict=True))
+
+
+def public_rows(data: Path) -> list[Example]:
+    return [e for name in _PUBLIC for e in read_examples(data / f"en/{name}.train.jsonl.gz")]
+
+
+def without_sarc_parents(examples: list[Example]) -> list[Example]:
+    """That halves the second teacher's cost. The first has read them."""
+    return [
+        msgspec.structs.replace(e, passage=Passage(e.passage.text))
+        if e.source.startswith("sarc.")
+        else e
+        for e in examples
     ]
-    tests = [
-        examples
-        for name, examples in test_sets(data).items()
-        if name.startswith("Japanese") == (language == "ja")
-    ]
-    for examples in [read_source(source, settings) for source in sources] + tests:
-        scores = teacher_scores(teacher, examples)
-        saved = read_scores(TEACHER_SCORES) if TEACHER_SCORES.exists() else {}
-        ids = (example.id for example in examples)
-        write_scores(TEACHER_SCORES, saved | dict(zip(ids, scores, strict=True)))
+
+
+def written_rows() -> list[Example]:
+    """Replies are left out, and keep their own labels, because those often turn on the parent."""
+    return [e for e in read_examples(CORPORA / "en-wide.train.jsonl.gz") if not e.passage.chain]
+
+
+def blend(first: dict[str, float], second: dict[str, float]) -> dict[str, float]:
+    """Two English teachers that make different mistakes."""
+    shares = [1 - _SECOND_TEACHERS_SHARE, _SECOND_TEACHERS_SHARE]
+    return first | {
+        name: float(np.dot(shares, [first.get(name, score), score]))
+        for name, score in second.items()
+    }
+
+
+def main(data: Path, runs: Path) -> None:
+    tests = test_sets(data)
+    japanese = tests.pop("Japanese, model-written")
+    english = public_rows(data) + [example for examples in tests.values() for example in examples]
+    first = _scores(runs / "teacher-en-1", english)
+    second = _scores(runs / "teacher-en-2", without_sarc_parents(english) + written_rows())
+    write_scores(TEACHER_SCORES, blend(first, second) | _scores(runs / "teacher-ja", japanese))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main(*map(Path, sys.argv[1:]))
