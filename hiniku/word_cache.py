@@ -6,8 +6,10 @@ from tokenizers import Tokenizer, pre_tokenizers
 
 _MOST_CHARACTERS = 1_000_000
 _WORD_START = "▁"
-_EACH_WORD_ALIKE = pre_tokenizers.Sequence(
-    [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(_WORD_START, "always")]
+_MARK_WORDS = pre_tokenizers.Metaspace(_WORD_START, "always")
+_EACH_WORD_ALIKE = (
+    _MARK_WORDS,
+    pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), _MARK_WORDS]),
 )
 
 
@@ -15,7 +17,7 @@ def reads_words_apart(model: Tokenizer) -> bool:
     """Whether a word's ids cannot depend on the words around it."""
     if model.normalizer or model.get_added_tokens_decoder() or not model.pre_tokenizer:
         return False
-    return bool(model.pre_tokenizer.__getstate__() == _EACH_WORD_ALIKE.__getstate__())
+    return model.pre_tokenizer.__getstate__() in [kind.__getstate__() for kind in _EACH_WORD_ALIKE]
 
 
 class WordCache(dict[str, tuple[int, ...]]):
@@ -27,11 +29,16 @@ class WordCache(dict[str, tuple[int, ...]]):
         self._characters = 0
 
     def ids(self, text: str, most: int | None) -> list[int]:
+        if text[:1] in ("", " ", _WORD_START):  # its first word gets no mark of its own
+            return self._encode(text)[:most]
         return list(islice(chain.from_iterable(map(self.__getitem__, text.split(" "))), most))
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._model.encode(text, add_special_tokens=False).ids)
 
     def __missing__(self, word: str) -> tuple[int, ...]:
         if not word or not word.isprintable() or _WORD_START in word:
-            return tuple(self._model.encode(word, add_special_tokens=False).ids)
+            return tuple(self._encode(f" {word}"))
         ids = tuple([piece.id for piece in self._pieces(_WORD_START + word)])
         if word.isascii():  # Japanese has no spaces, so its "words" are whole posts
             self._characters += len(word)

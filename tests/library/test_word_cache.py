@@ -26,11 +26,13 @@ PARTS = [
 ]
 
 
-def test_it_gives_the_tokenizers_own_ids_and_stays_small(scorer, monkeypatch):
+@pytest.mark.parametrize("splitting", word_cache._EACH_WORD_ALIKE)
+def test_it_gives_the_tokenizers_own_ids_and_stays_small(splitting, monkeypatch):
     monkeypatch.setattr(word_cache, "_MOST_CHARACTERS", 500)
-    chance, model = random.Random(0), scorer.reader.pieces.model
+    chance, model = random.Random(0), Tokenizer.from_file(str(DEFAULT_BUNDLE / "tokenizer.json"))
+    model.pre_tokenizer = splitting
     cache = word_cache.WordCache(model)
-    for _ in range(800):
+    for _ in range(3000):
         text = "".join(chance.choices(PARTS, k=chance.randrange(6)))
         most = chance.choice([None, 1, 3, 20])
         assert cache.ids(text, most) == model.encode(text, add_special_tokens=False).ids[:most]
