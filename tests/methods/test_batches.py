@@ -10,8 +10,10 @@ from hiniku.reading import pad
 from hiniku_training.architectures.packing import pack
 from hiniku_training.curriculum import Portion, plan
 from hiniku_training.examples import Example, ancestors_of
+from hiniku_training.mix import consult_teachers, read_mix
+from hiniku_training.teaching import write_scores
 from tests.methods.toys import settings_of, untrained
-from tests.tiny import FAMILIES, tiny_base
+from tests.tiny import FAMILIES, tiny_base, toy_rows, write_rows
 
 
 def random_texts(seed, count=60):
@@ -64,3 +66,18 @@ def test_ancestors_become_unlabelled_rows_once_each():
         ("a^1", Passage("second", ["root", "first"]), None),
         ("b^1", Passage("third", ["root", "first"]), None),
     ]
+
+
+def test_a_source_can_give_its_ancestors_and_weigh_its_teacher(tmp_path):
+    row = {"id": "a", "text": "oh great", "chain": ["it broke", "again"], "label": 1}
+    posts = str(write_rows(tmp_path / "posts.jsonl", [row]))
+    write_scores(tmp_path / "scores.csv.gz", {"a": 0.5, "a^1": 0.2})
+    settings = settings_of(
+        data=[{"path": posts, "teacher_weight": 0.4}, {"path": posts, "ancestors": True}],
+        dev=[write_rows(tmp_path / "dev.jsonl", toy_rows("text", 20))],
+        teacher=tmp_path / "scores.csv.gz",
+    )
+    mix = read_mix(settings)
+    consult_teachers(mix, settings)
+    labels = {example.passage.text: example.label for example in mix.train}
+    assert labels == pytest.approx({"oh great": 0.8, "again": 0.2})
