@@ -54,6 +54,7 @@ class WaitingRoom:
         self.earliest_woken = math.inf
         """When the oldest waiter that has been woken was parked. Its reader resets it."""
         self._store = store
+        self._waking: dict[str, int] = {}  # each list being woken, with its newest waiter
         self._runs: deque[list[int]] = deque()  # [first, end) of each owner's serials
         serials = (int(key[1:], 16) for key in keys if key[0] == _WAITER)
         for _, run in groupby(serials, lambda serial: serial >> _RUN_BITS):
@@ -68,7 +69,8 @@ class WaitingRoom:
         self._runs.append([start, start])
 
     def awaits(self, thread: str | None, missing: str) -> bool:
-        return self.size > 0 and self._store.get(_list_key(thread, missing)) is not None
+        list_key = _list_key(thread, missing)
+        return self.size > 0 and self._newest(list_key) not in (None, self._waking.get(list_key))
 
     def park(
         self, message: Arrival | Ask, thread: str | None, missing: str, since: float | None = None
@@ -76,25 +78,26 @@ class WaitingRoom:
         serial = self._runs[-1][1]
         self._runs[-1][1] += 1
         list_key = _list_key(thread, missing)
-        newest = self._store.get(list_key)
-        previous = _decode_serial(newest) if newest else None
         began = self.now if since is None else since
         self._store[_key(serial)] = encode(
-            Waiter(message, thread, missing, began, self.now, previous)
+            Waiter(message, thread, missing, began, self.now, self._newest(list_key))
         )
         self._store[list_key] = encode(serial)
         self.served_directory |= thread is None
         self.size += 1
 
     def wake(self, thread: str | None, missing: str) -> Iterator[Arrival | Ask]:
-        """The name's waiters, oldest first. Each leaves the store once it has been handled."""
+        """The name's waiters, oldest first. Each leaves the store once it has been handled.
+
+        Their list goes last, so that a worker that stops halfway can wake the rest.
+        """
         list_key = _list_key(thread, missing)
-        if not (newest := self._store.get(list_key)):
+        serial = newest = self._newest(list_key)
+        if newest is None or newest == (taken := self._waking.get(list_key)):
             return
-        del self._store[list_key]
+        self._waking[list_key] = newest
         serials = array("Q")
-        serial: int | None = _decode_serial(newest)
-        while serial is not None and (waiter := self._read(serial)):
+        while serial is not None and serial != taken and (waiter := self._read(serial)):
             serials.append(serial)
             serial = waiter.previous
         for serial in reversed(serials):
@@ -102,6 +105,12 @@ class WaitingRoom:
                 self.earliest_woken = min(self.earliest_woken, waiter.parked)
                 yield waiter.message
                 self._remove(serial)
+        if self._newest(list_key) == newest:
+            del self._store[list_key]
+        if taken is None:
+            del self._waking[list_key]
+        else:
+            self._waking[list_key] = taken
 
     def oldest(self) -> tuple[int, Waiter] | None:
         while self.size:
@@ -123,13 +132,17 @@ class WaitingRoom:
 
     def leave(self, serial: int, waiter: Waiter) -> None:
         list_key = _list_key(waiter.thread, waiter.missing)
-        if self._store.get(list_key) == encode(serial):
+        if self._newest(list_key) == serial:
             del self._store[list_key]
         self._remove(serial)
 
     def requeue(self, serial: int, waiter: Waiter) -> None:
         self.leave(serial, waiter)
         self.park(waiter.message, waiter.thread, waiter.missing, waiter.since)
+
+    def _newest(self, list_key: str) -> int | None:
+        data = self._store.get(list_key)
+        return _decode_serial(data) if data else None
 
     def _read(self, serial: int) -> Waiter | None:
         data = self._store.get(_key(serial))

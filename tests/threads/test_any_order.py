@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from itertools import islice
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,6 +128,24 @@ def test_hops_between_partitions_may_come_in_any_order_and_twice(posts, random):
     assert {p.post.id for p in placed} == set(wanted)
     assert all(contexts([p])[p.post.id] == wanted[p.post.id] for p in placed)
     assert not any(partition.room.size for partition in partitions)
+
+
+@quick
+@given(forests(), st.data())
+def test_a_stop_amid_the_replies_that_a_post_wakes_leaves_none_to_time_out(posts, data):
+    state, waiting, placed = {}, {}, []
+
+    def after_a_restart(message, steps=None):
+        partition = Partition(state, WaitingRoom(waiting, sorted(waiting)), LIMIT)
+        done = islice(run([message], lambda _: partition), steps)
+        placed.extend(step for step in done if isinstance(step, Placed))
+
+    for offset, post in enumerate(data.draw(st.permutations(posts))):
+        message = arrival(post, (0, 0, offset))
+        after_a_restart(message, data.draw(st.integers(0, 4)))
+        after_a_restart(message)
+    assert contexts({p.post.id: p for p in placed}.values()) == expected(posts)
+    assert waiting == {}
 
 
 names = st.sampled_from("abcde")
