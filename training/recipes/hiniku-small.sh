@@ -13,16 +13,20 @@ train() {
 }
 
 if [[ ${3:-} == --teachers ]]; then
-  for teacher in teacher-en-1 teacher-en-2 teacher-ja; do train "$teacher" "$teacher"; done
+  for teacher in teacher-en-{1,2,3} teacher-ja; do train "$teacher" "$teacher"; done
+  hiniku export "$runs/teacher-en-3" --out "$runs/teacher-en-3-int8" --overwrite
   python -m training.recipes.teacher_scores "$data" "$runs"
 fi
-train hiniku-small-1 hiniku-small-1
-train hiniku-small-2 hiniku-small-2a
-train hiniku-small-2 hiniku-small-2b --seed 2 --set dropout=0.1
-train hiniku-small-3 hiniku-small-3
+train hiniku-small-1 stage-1
+train hiniku-small-2 stage-2/a --base "$runs/stage-1"
+train hiniku-small-2 stage-2/b --base "$runs/stage-1" --seed 2 --set dropout=0.1
+train hiniku-small-mean stage-2/mean
+train hiniku-small-3 stage-3/a --base "$runs/stage-2/mean"
+train hiniku-small-3 stage-3/b --base "$runs/stage-2/mean" --seed 5
+train hiniku-small-mean stage-3/mean
 
 tests=()
 for file in "$data"/en/*.test.jsonl.gz training/corpora/*.test.jsonl; do
   tests+=(--evaluate "$file")
 done
-hiniku export "$runs/hiniku-small-3" --out "$runs/hiniku-small" --overwrite "${tests[@]}"
+hiniku export "$runs/stage-3/mean" --out "$runs/hiniku-small" --overwrite "${tests[@]}"
