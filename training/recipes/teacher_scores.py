@@ -16,8 +16,8 @@ from hiniku.cleaning import clean
 from hiniku_training.examples import Example, ancestors_of, read_examples
 from hiniku_training.teaching import read_scores, teacher_scores, write_scores
 
-SECOND_TEACHERS_SHARE = 0.6
-THIRD_TEACHERS_SHARE = 0.5
+_SECOND_TEACHERS_SHARE = 0.6
+_THIRD_TEACHERS_SHARE = 0.5
 _REDDIT_WITH_PARENTS = ("sarc", "figlang-reddit")
 _PUBLIC = (*_REDDIT_WITH_PARENTS, "sarc-solo", "figlang-twitter", "isarcasm")
 # A logistic regression on 1,500 graded rows of SARC's dev split gave these.
@@ -83,7 +83,7 @@ def main(data: Path, runs: Path) -> None:
     first = _scores(runs / "teacher-en-1", english)
     second = _scores(runs / "teacher-en-2", without_sarc_parents(english) + written_rows())
     third = _scores(runs / "teacher-en-3-int8", english + reddit_ancestors(data, tests))
-    scores = blend(blend(first, second, SECOND_TEACHERS_SHARE), third, THIRD_TEACHERS_SHARE)
+    scores = blend(blend(first, second, _SECOND_TEACHERS_SHARE), third, _THIRD_TEACHERS_SHARE)
     write_scores(TEACHER_SCORES, graded(scores) | _scores(runs / "teacher-ja", japanese))
 
 
